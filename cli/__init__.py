@@ -1,0 +1,3 @@
+"""Arguments and wiring, one module a command."""
+
+__all__: list[str] = []  # Private to dbtop.

@@ -1,0 +1,82 @@
+"""What the commands' argument parsers share."""
+
+import argparse
+import math
+import re
+from collections.abc import Callable
+from typing import NoReturn
+
+from .. import __version__
+from ..model.errors import UsageError
+
+
+class Parser(argparse.ArgumentParser):
+    """`-h` is left free, since the mysql client uses it for the host."""
+
+    def __init__(self, command: str, description: str, examples: str, *, short_help: bool = True) -> None:
+        super().__init__(
+            prog=f"dbtop {command}".strip(),
+            description=description,
+            epilog=f"examples:\n{examples}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            add_help=False,
+            allow_abbrev=False,
+        )
+        self.add_argument(*(["-h"] if short_help else []), "--help", action="help", help="show this help")
+        self.add_argument("--version", action="version", version=f"dbtop {__version__}", help="show the version")
+
+    def error(self, message: str) -> NoReturn:
+        if message.startswith("unrecognized arguments"):
+            # A stray word may be a password that was typed after `-p` and a space.
+            flags = [word.partition("=")[0] for word in message.split()[2:] if word.startswith("--")]
+            message = f"unknown option {flags[0]}" if flags else "unexpected argument or unknown command"
+        raise UsageError(f"{message}. See `{self.prog} --help`.")
+
+
+def whole_number(least: int, most: int = 2**62) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"-?[0-9]{1,19}", text) or not least <= int(text) <= most:
+            bounds = f"from {least} to {most}" if most < 2**62 else f"of at least {least}"
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number {bounds}")
+        return int(text)
+
+    return parse
+
+
+def real_number(least: float, most: float = 1e6) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            value = float(text)
+        except ValueError:
+            value = math.nan
+        if not least <= value <= most:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a number from {least:g} to {most:g}")
+        return value
+
+    return parse
+
+
+def _quantity(units: dict[str, int], example: str) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        match = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]+)?) ?([a-z]*)", text.lower())
+        if not match or match[2] not in units:
+            raise argparse.ArgumentTypeError(f"{text!r} is not {example}")
+        return int(float(match[1]) * units[match[2]])
+
+    return parse
+
+
+byte_size = _quantity(
+    {"": 1, "b": 1} | {unit + end: 1024 ** (n + 1) for n, unit in enumerate("kmgt") for end in ("", "b", "ib")},
+    "a size such as 512M or 2G",
+)
+time_span = _quantity(
+    {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}, "a length of time such as 90s, 15m, 12h or 7d"
+)
+
+
+def pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a regular expression ({error})") from None

@@ -1,0 +1,53 @@
+"""The entry point: picks a command, and turns failures into messages and exit statuses."""
+
+import contextlib
+import io
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+from ..model.errors import DbtopError, UsageError
+from .messages import say
+
+_COMMANDS = ("pmp", "record", "replay", "report", "doctor", "demo")
+
+
+def main() -> NoReturn:
+    sys.dont_write_bytecode = True  # Our own filesystem may be the frozen one.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, signal.default_int_handler)
+    status = _run(sys.argv[1:])
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError):
+            stream.flush()
+    os._exit(status)  # A source's thread may be stuck, and must not be waited for.
+
+
+def _run(arguments: list[str]) -> int:
+    command = arguments.pop(0) if arguments and arguments[0] in _COMMANDS else "live"
+    try:
+        status: int = import_module(f".{command}", __package__).run(arguments)
+        sys.stdout.flush()
+        return status
+    except DbtopError as error:
+        say(str(error))
+        return 2 if isinstance(error, UsageError) else 1
+    except (KeyboardInterrupt, BrokenPipeError):
+        return 0
+    except SystemExit as end:
+        return end.code if isinstance(end.code, int) else 0
+    except OSError as error:
+        say(f"{error.filename or 'Input or output failed'}: {error.strerror}. Check free space and permissions.")
+        return 1
+    except Exception:
+        import traceback
+
+        traceback.print_exc()  # This prints no local variables, which could hold a password.
+        say("This is a bug in dbtop. Please report it with the lines above.")
+        return 1

@@ -1,0 +1,34 @@
+"""The control groups that a process is in, v1 and v2."""
+
+import os
+from collections.abc import Iterator
+
+from .mounts import is_under, read_mounts
+from .procfs import read_text
+
+
+class Cgroups:
+    def __init__(self, pid: int, root: str = "") -> None:
+        self._root = root
+        self._mounts = [m for m in read_mounts(f"{root}/proc/self/mountinfo") if m.kind.startswith("cgroup")]
+        rows = [line.split(":", 2) for line in read_text(f"{root}/proc/{pid}/cgroup").splitlines()]
+        self._paths = {name: row[2] for row in rows if len(row) == 3 for name in row[1].split(",")}
+
+    def folders(self, controller: str) -> Iterator[str]:
+        """The process's group and its ancestors, whose limits bind it too. The controller "" is cgroup v2."""
+        path = self._paths.get(controller)
+        for mount in self._mounts:
+            serves = controller in mount.options if controller else mount.kind == "cgroup2"
+            if path is not None and serves and is_under(path, mount.root):
+                folder = os.path.normpath(f"{mount.point}/{path.removeprefix(mount.root)}")
+                while is_under(folder, mount.point):
+                    yield self._root + folder
+                    folder = os.path.dirname(folder)
+                return
+
+    def cpu_quota(self) -> float | None:
+        """The tightest quota, in cores."""
+        pairs = [read_text(f"{folder}/cpu.max").split() for folder in self.folders("")]
+        pairs += [[read_text(f"{f}/cpu.cfs_{part}_us") for part in ("quota", "period")] for f in self.folders("cpu")]
+        quotas = [int(p[0]) / int(p[1]) for p in pairs if len(p) == 2 and p[0].isdigit() and p[1].isdigit()]
+        return min(quotas, default=None)

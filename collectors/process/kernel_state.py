@@ -1,0 +1,72 @@
+"""What the kernel tells of a thread without touching the process's memory."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ...model.stacks.sweep import KernelState
+from .procfs import decode, read_link, split_stat
+from .syscalls import TAKES_DESCRIPTOR, syscall_name
+from .target import Target
+
+RUNNABLE = KernelState("R")
+_DEAD = ("Z", "X")
+
+
+class BlockedCall(NamedTuple):
+    name: str | None
+    first_argument: int
+    second_argument: int
+    sp: int
+    pc: int
+
+
+def parse_syscall(raw: bytes) -> BlockedCall | None:
+    """None for a thread that is runnable, or whose `syscall` file was denied."""
+    fields = raw.split()
+    if len(fields) < 3:
+        return None
+    first, second = (int(fields[1], 16), int(fields[2], 16)) if len(fields) > 3 else (0, 0)
+    return BlockedCall(syscall_name(int(fields[0])), first, second, int(fields[-2], 16), int(fields[-1], 16))
+
+
+def name_and_state(target: Target, tid: int) -> tuple[str, str] | None:
+    """None for a thread that has ended."""
+    head, _, tail = target.read(tid, "stat").rpartition(b") ")
+    state = decode(tail[:1])
+    return (decode(head.partition(b"(")[2]), state) if state and state not in _DEAD else None
+
+
+def kernel_state(
+    target: Target, tid: int, state: str, call: BlockedCall | None, polled: int | None = None, *, deep: bool = False
+) -> KernelState:
+    """`polled` is the one descriptor of a poll. The kernel stack is costly: it is read in D state, or if `deep`."""
+    if state == "R":
+        return RUNNABLE
+    wchan = decode(target.read(tid, "wchan"))
+    descriptor = call.first_argument & 0xFFFFFFFF if call and call.name in TAKES_DESCRIPTOR else polled
+    return KernelState(
+        state=state,
+        syscall=call and call.name,
+        wchan=wchan if wchan not in ("", "0") else None,  # A denied wchan reads as 0.
+        file=None if descriptor is None else read_link(f"fd/{descriptor}", target.directory),
+        kernel_stack=_kernel_stack(target.read(tid, "stack")) if deep or state == "D" else (),
+    )
+
+
+def _kernel_stack(raw: bytes) -> tuple[str, ...]:
+    return tuple(line.partition("] ")[2].partition("+")[0] for line in decode(raw).splitlines())
+
+
+def observe(target: Target, tid: int, state: str, *, deep: bool = False) -> KernelState:
+    call = None if state == "R" else parse_syscall(target.read(tid, "syscall"))
+    return kernel_state(target, tid, state, call, deep=deep)
+
+
+def thread_states(target: Target, tids: Iterable[int] | None = None) -> list[tuple[int, str, str]]:
+    """The id, name and state of each live thread."""
+    return [(tid, *seen) for tid in (target.tids() if tids is None else tids) if (seen := name_and_state(target, tid))]
+
+
+def process_state(target: Target) -> str:
+    fields = split_stat(target.read(target.pid, "stat"))[1]
+    return decode(fields[0]) if fields else "X"

@@ -1,0 +1,42 @@
+"""A process's mount table."""
+
+import re
+from typing import NamedTuple
+
+from .procfs import read_text
+
+_ESCAPE = re.compile(r"\\([0-7]{3})")
+
+
+class Mount(NamedTuple):
+    device: str
+    """MAJOR:MINOR."""
+    root: str
+    point: str
+    kind: str
+    source: str
+    options: tuple[str, ...]
+
+
+def read_mounts(path: str) -> list[Mount]:
+    mounts = []
+    for line in read_text(path).split("\n"):
+        before, _, after = line.partition(" - ")
+        head, tail = ([_unescape(field) for field in part.split(" ")] for part in (before, after))
+        if len(head) >= 5 and len(tail) >= 3:
+            mounts.append(Mount(head[2], head[3], head[4], tail[0], tail[1], tuple(tail[2].split(","))))
+    return mounts
+
+
+def _unescape(field: str) -> str:
+    return _ESCAPE.sub(lambda match: chr(int(match[1], 8)), field) if "\\" in field else field
+
+
+def is_under(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(folder.rstrip("/") + "/")
+
+
+def mount_of(path: str, mounts: list[Mount]) -> Mount | None:
+    """The longest mount point that holds the path. Of equals, the last one covers the others."""
+    holding = [mount for mount in reversed(mounts) if is_under(path, mount.point)]
+    return max(holding, key=lambda mount: len(mount.point), default=None)

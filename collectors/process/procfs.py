@@ -1,0 +1,66 @@
+"""Small reads from /proc and /sys, where a file may vanish or be denied at any time."""
+
+import os
+
+
+def read_bytes(path: str, directory: int | None = None) -> bytes:
+    """The whole file. Raises OSError."""
+    descriptor = os.open(path, os.O_RDONLY, dir_fd=directory)
+    try:
+        chunks = []
+        while chunk := os.read(descriptor, 65536):
+            chunks.append(chunk)
+        return b"".join(chunks)
+    finally:
+        os.close(descriptor)
+
+
+def read_short(path: str, directory: int | None = None) -> bytes:
+    """A file that the kernel delivers in one read, or nothing if it is gone or denied."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY, dir_fd=directory)
+    except OSError:
+        return b""
+    try:
+        return os.read(descriptor, 4096)
+    except OSError:
+        return b""
+    finally:
+        os.close(descriptor)
+
+
+def read_text(path: str, directory: int | None = None) -> str:
+    """The whole file without outer white space, or nothing if it is gone or denied."""
+    try:
+        return decode(read_bytes(path, directory)).strip()
+    except OSError:
+        return ""
+
+
+def read_link(path: str, directory: int | None = None) -> str | None:
+    try:
+        return decode(os.readlink(os.fsencode(path), dir_fd=directory))
+    except OSError:
+        return None
+
+
+def list_directory(path: str) -> list[str]:
+    try:
+        return os.listdir(path)
+    except OSError:
+        return []
+
+
+def decode(raw: bytes) -> str:
+    return raw.decode(errors="replace")
+
+
+def split_stat(raw: bytes) -> tuple[str, list[bytes]]:
+    """The name in a `stat` file, and the fields from the state on. The name may itself hold parentheses."""
+    head, _, tail = raw.rpartition(b") ")
+    return decode(head.partition(b"(")[2]), tail.split()
+
+
+def status_field(status: str, name: str) -> list[str]:
+    _, found, rest = status.partition(f"\n{name}:")
+    return rest.partition("\n")[0].split() if found else []

@@ -1,0 +1,3 @@
+"""Stack samples, live or from saved dumps."""
+
+__all__: list[str] = []  # Private to dbtop.

@@ -1,0 +1,3 @@
+"""External stack dumpers."""
+
+__all__: list[str] = []  # Private to dbtop.

@@ -1,0 +1,75 @@
+"""Python stacks through py-spy, which reads without stopping the process."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import msgspec
+from msgspec import Struct
+
+from ....model.errors import DbtopError
+from ....model.stacks.sweep import Frame, Stack, StackTable, Sweep, Thread
+from ....model.text import duration
+from ...process.children import child_environment
+from ...process.target import Target
+from ..options import SamplerOptions
+from .thread_details import ThreadDetails
+
+_ATTEMPTS = 3  # Without a stop, a read can meet the interpreter in mid-change.
+
+
+class _PythonFrame(Struct):
+    name: str
+    filename: str
+    line: int
+
+
+class _PythonThread(Struct):
+    frames: list[_PythonFrame]
+    thread_id: int
+    os_thread_id: int | None = None
+    thread_name: str | None = None
+
+
+class PySpyDumper:
+    warning = None
+    cpu_s = 0.0
+
+    def __init__(self, target: Target, options: SamplerOptions) -> None:
+        self._target, self._timeout_s = target, options.timeout_s
+        beside_dbtop = [os.path.dirname(sys.executable), os.path.dirname(sys.argv[0]) or os.defpath]
+        program = shutil.which("py-spy", path=os.pathsep.join([*beside_dbtop, *os.get_exec_path()]))
+        if program is None:
+            raise DbtopError("py-spy is not installed. Run `pip install py-spy`, or use `-d native`.")
+        self._command = [program, "dump", "--nonblocking", "--json", "--pid", str(target.pid)]
+
+    def close(self) -> None:
+        """py-spy runs once for each sweep, so nothing stays open."""
+
+    def sweep(self) -> Sweep:
+        now, began, details = time.time(), time.monotonic(), ThreadDetails(self._target)
+        table, threads = StackTable(), []
+        for thread in self._dump():
+            stack = Stack(tuple(Frame(None, f.name, None, f"{f.filename}:{f.line}") for f in thread.frames))
+            threads.append(Thread(thread.os_thread_id or thread.thread_id, thread.thread_name, table.index(stack)))
+        return details.added_to(Sweep(now, "py-spy", time.monotonic() - began, tuple(threads), table.stacks()))
+
+    def _dump(self) -> list[_PythonThread]:
+        for _ in range(_ATTEMPTS):
+            try:
+                result = subprocess.run(
+                    self._command,
+                    stdin=subprocess.DEVNULL,
+                    capture_output=True,
+                    env=child_environment(),
+                    timeout=self._timeout_s,
+                )
+                return msgspec.json.decode(result.stdout, type=list[_PythonThread])
+            except subprocess.TimeoutExpired:
+                raise DbtopError(f"py-spy did not finish in {duration(self._timeout_s)}. Use `-d native`.") from None
+            except msgspec.DecodeError:
+                continue
+        reason = result.stderr.decode(errors="replace").strip().partition("\n")[0]
+        raise DbtopError(f"py-spy failed ({reason}). It needs root and a Python target; `-d native` reads any process.")

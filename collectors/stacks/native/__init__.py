@@ -1,0 +1,3 @@
+"""The sampler that never stops a thread."""
+
+__all__: list[str] = []  # Private to dbtop.

@@ -1,0 +1,140 @@
+"""The native sampler as its callers see it: a child process under a watchdog."""
+
+import contextlib
+import os
+import select
+import signal
+import threading
+import time
+
+from msgspec import json, msgpack
+
+from ....model.errors import DbtopError
+from ....model.stacks.sweep import Sweep
+from ...process.children import child_environment, python_command
+from ...process.procfs import read_short, split_stat
+from ...process.target import Target
+from ..kernel_sweep import SLOW_MEMORY, kernel_sweep
+from ..options import SamplerOptions
+
+_WATCH_S = 0.1
+_STUCK_S = 0.7
+_DEADLINE_S = 60.0
+_OTHER_CPU = "The native sampler reads stacks on x86-64 only. Use `-d eu` or `-d gdb`, which stop threads."
+_REPLY = msgpack.Decoder(Sweep | str)
+
+
+class NativeDumper:
+    warning = None
+
+    def __init__(self, target: Target, options: SamplerOptions) -> None:
+        self._target, self._options = target, options
+        self._worker: _Worker | None = None
+
+    @property
+    def cpu_s(self) -> float:
+        """The CPU time that the worker has used."""
+        return self._worker.cpu_s() if self._worker else 0.0
+
+    def sweep(self) -> Sweep:
+        if os.uname().machine != "x86_64":
+            return kernel_sweep(self._target, _OTHER_CPU)
+        worker = self._worker = self._worker or _Worker(self._target, self._options)
+        try:
+            # A stuck worker is not replaced: another would only join it in the queue for the memory map.
+            if worker.owes_reply and worker.receive(0) is None:
+                return kernel_sweep(self._target, SLOW_MEMORY)
+            worker.request()
+            reply = worker.receive(_DEADLINE_S)
+        except (EOFError, BrokenPipeError):
+            self.close()
+            raise DbtopError("The stack sampler ended unexpectedly. Try again, or use `-d eu`.") from None
+        if isinstance(reply, str):
+            raise DbtopError(reply)
+        return reply or kernel_sweep(self._target, SLOW_MEMORY)
+
+    def close(self) -> None:
+        worker, self._worker = self._worker, None
+        if worker:
+            worker.close()
+
+
+class _Worker:
+    def __init__(self, target: Target, options: SamplerOptions) -> None:
+        requests, self._requests = os.pipe()
+        self._replies, replies = os.pipe()
+        self.owes_reply = False
+        self.pid = _start(requests, replies, target, options)
+        os.close(requests)
+        os.close(replies)
+
+    def request(self) -> None:
+        os.write(self._requests, b"s")
+        self.owes_reply = True
+
+    def receive(self, patience_s: float) -> Sweep | str | None:
+        """None if the worker is stuck in the kernel, or out of time."""
+        poll = select.poll()
+        poll.register(self._replies, select.POLLIN)
+        began = last_moved = time.monotonic()
+        progress = b""
+        while not poll.poll(min(patience_s, _WATCH_S) * 1000):
+            now, before, progress = time.monotonic(), progress, read_short(f"/proc/{self.pid}/schedstat")
+            if progress != before or split_stat(read_short(f"/proc/{self.pid}/stat"))[1][:1] != [b"D"]:
+                last_moved = now
+            if now - last_moved >= _STUCK_S or now - began >= patience_s:
+                return None
+        self.owes_reply = False
+        reply: Sweep | str = _REPLY.decode(self._read(int.from_bytes(self._read(8), "little")))
+        return reply
+
+    def _read(self, size: int) -> bytearray:
+        data = bytearray()
+        while len(data) < size:
+            if not (chunk := os.read(self._replies, min(size - len(data), 1 << 16))):
+                raise EOFError
+            data += chunk
+        return data
+
+    def cpu_s(self) -> float:
+        fields = split_stat(read_short(f"/proc/{self.pid}/stat"))[1]
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK") if fields else 0.0
+
+    def close(self) -> None:
+        os.kill(self.pid, signal.SIGKILL)
+        os.close(self._requests)
+        os.close(self._replies)
+        # A worker in an unkillable wait must not keep its parent waiting too.
+        threading.Thread(target=_reap, args=(self.pid,), daemon=True).start()
+
+
+def _reap(pid: int) -> None:
+    with contextlib.suppress(ChildProcessError):
+        os.waitpid(pid, 0)
+
+
+def _start(requests: int, replies: int, target: Target, options: SamplerOptions) -> int:
+    if options.may_fork and threading.active_count() == 1:
+        if pid := os.fork():
+            return pid
+        try:
+            for descriptor, place in ((requests, 0), (replies, 1), (os.open(os.devnull, os.O_WRONLY), 2)):
+                os.dup2(descriptor, place)
+            _close_inherited()
+            from .worker import serve
+
+            serve(0, 1, target.pid, target.started, options)
+        finally:
+            os._exit(0)
+    task = json.encode((target.pid, target.started, options)).decode()
+    command = python_command(f"{__package__}.worker", task)
+    actions = [
+        (os.POSIX_SPAWN_DUP2, requests, 0),
+        (os.POSIX_SPAWN_DUP2, replies, 1),
+        (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0),
+    ]
+    return os.posix_spawn(command[0], command, child_environment(), file_actions=actions)
+
+
+def _close_inherited() -> None:
+    os.closerange(3, max(int(name) for name in os.listdir("/proc/self/fd")) + 1)

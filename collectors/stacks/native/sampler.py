@@ -1,0 +1,100 @@
+"""One sweep over a process's threads, without ptrace."""
+
+import resource
+import time
+
+from ....model.stacks.sweep import NO_STACK, StackTable, Sweep, Thread
+from ....model.text import counted
+from ...process.memory import Memory
+from ...process.target import Target
+from ..kernel_sweep import SLOW_MEMORY, kernel_sweep
+from ..options import SamplerOptions
+from ..symbols.address_space import AddressSpace
+from ..symbols.libdw import load_libdw
+from . import rights
+from .blocked import BlockedReader, Reading
+from .runnable import RunnableCatcher
+from .unwinder import Unwinder
+
+_SLOW_READ_S = 0.5
+_SPARE_DESCRIPTORS = 96  # For modules and their debug files.
+_MOST_RINGS = 512  # Each locks 68 KiB.
+
+
+class NativeSampler:
+    """It can hang on the target's memory map, so it runs in a process of its own: see `worker`."""
+
+    def __init__(self, target: Target, options: SamplerOptions) -> None:
+        load_libdw()
+        self._target, self._options = target, options
+        self._memory = Memory(target.pid)
+        self._space = AddressSpace(target, self._memory, source_lines=options.source_lines)
+        self._unwinder = Unwinder(self._space)
+        descriptors = _raise_limit(resource.RLIMIT_NOFILE)
+        descriptors -= min(_SPARE_DESCRIPTORS, descriptors // 2)
+        _raise_limit(resource.RLIMIT_MEMLOCK)
+        rings = max(1, min(_MOST_RINGS, descriptors // 4))
+        self._blocked = BlockedReader(
+            target, self._memory, self._unwinder, descriptors - 2 * rings, deep=options.kernel_stacks
+        )
+        self._runnable = RunnableCatcher(self._unwinder, self._blocked, rings)
+        self._inner_tids: dict[int, int | None] = {}
+        self._warning = rights.priority_warning()
+
+    def sweep(self) -> Sweep:
+        now, began = time.time(), time.monotonic()
+        target, memory = self._target, self._memory
+        tids = target.tids()
+        if denial := rights.stacks_denied(target, memory.denied):
+            return kernel_sweep(target, denial)
+        if self._space.refresh():
+            self._unwinder.forget()
+            self._blocked.forget()
+        self._blocked.keep_only(set(tids))
+        memory.slowest_read_s = 0.0
+        readings: dict[int, Reading] = {}
+        for tid in tids:
+            if memory.slowest_read_s > _SLOW_READ_S:
+                break
+            if reading := self._blocked.read(tid):
+                if reading.walk is None:
+                    self._runnable.add(tid, reading)
+                else:
+                    readings[tid] = reading
+
+        def name_blocked() -> None:
+            for reading in readings.values():
+                if reading.walk:
+                    self._unwinder.name(reading.walk)
+
+        # Loading symbols takes about as long as runnable threads take to get a CPU.
+        readings.update(list(self._runnable.collect(meanwhile=name_blocked)))
+        if memory.slowest_read_s > _SLOW_READ_S:
+            return kernel_sweep(target, SLOW_MEMORY)
+        return self._assemble(readings, now, began)
+
+    def _assemble(self, readings: dict[int, Reading], now: float, began: float) -> Sweep:
+        target, table, threads = self._target, StackTable(), []
+        if target.is_namespaced:
+            self._inner_tids = {tid: self._inner_tids.get(tid) or target.inner_tid(tid) for tid in readings}
+        missed = 0
+        for tid in sorted(readings):
+            name, kernel, walk = readings[tid]
+            missed += walk is None
+            stack = table.index(self._unwinder.name(walk) if walk else NO_STACK)
+            threads.append(Thread(tid, name, stack, kernel, self._inner_tids.get(tid)))
+        executable = target.executable()
+        notes = self._space.naming_advice(executable)
+        if missed:
+            refusal = self._runnable.refusal
+            notes.append(rights.perf_refused(refusal) if refusal else f"Missed {counted(missed, 'running thread')}.")
+        if self._warning:
+            notes.append(self._warning)
+        took = time.monotonic() - began
+        return Sweep(now, "native", took, tuple(threads), table.stacks(), target.pid, executable, tuple(notes))
+
+
+def _raise_limit(limit: int) -> int:
+    _, hard = resource.getrlimit(limit)
+    resource.setrlimit(limit, (hard, hard))
+    return hard

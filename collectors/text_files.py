@@ -1,0 +1,60 @@
+"""Reading text files that people saved."""
+
+import codecs
+import io
+import os
+import select
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO, cast
+
+from ..model.errors import DbtopError
+from .process.procfs import read_link, read_text
+
+LONGEST_LINE = 4 << 20
+
+
+@contextmanager
+def open_input(path: str) -> Iterator[BinaryIO]:
+    """A file, or standard input for `-`."""
+    if path == "-":
+        yield sys.stdin.buffer
+        return
+    try:
+        stream = open(path, "rb")  # noqa: SIM115
+    except OSError as error:
+        raise DbtopError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from None
+    with stream:
+        yield stream
+
+
+def has_input() -> bool:
+    """Whether standard input is a file, or a pipe that has text in it or that another command of this job feeds."""
+    status = os.fstat(0)
+    if not stat.S_ISFIFO(status.st_mode):
+        return stat.S_ISREG(status.st_mode)
+    if select.select([0], [], [], 0)[0]:
+        return bool(cast(io.BufferedReader, sys.stdin.buffer).peek(1))
+    # gdb can take seconds to print its first line.
+    parent, pipe = os.getppid(), f"pipe:[{status.st_ino}]"
+    siblings = read_text(f"/proc/{parent}/task/{parent}/children").split()
+    return any(read_link(f"/proc/{pid}/fd/1") in (pipe, None) for pid in siblings if int(pid) != os.getpid())
+
+
+def text_lines(stream: BinaryIO, name: str) -> Iterator[str]:
+    """Lines without their ends, in UTF-8 or, where a byte-order mark says so, UTF-16."""
+    start = cast(io.BufferedReader, stream).peek(2)[:2]
+    if start == b"\x1f\x8b":
+        raise DbtopError(f"{name} is compressed. Unpack it first, as in `zcat FILE | dbtop ... -`.")
+    encoding = "utf-16" if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
+    text = io.TextIOWrapper(stream, encoding, errors="replace")
+    try:
+        while line := text.readline(LONGEST_LINE):
+            if len(line) == LONGEST_LINE:
+                raise DbtopError(f"{name} has a line of over {LONGEST_LINE >> 20} MiB. Check that it is a text file.")
+            yield line.rstrip("\n")
+    finally:
+        if not text.closed:
+            text.detach()

@@ -1,0 +1,3 @@
+"""Output formats."""
+
+__all__: list[str] = []  # Private to dbtop.

@@ -1,0 +1,3 @@
+"""From figures to findings."""
+
+__all__: list[str] = []  # Private to dbtop.

@@ -1,0 +1,3 @@
+"""Redo limits, headroom and sizing."""
+
+__all__: list[str] = []  # Private to dbtop.

@@ -1,0 +1,3 @@
+"""Stack samples and their aggregation."""
+
+__all__: list[str] = []  # Private to dbtop.

@@ -1,0 +1,132 @@
+"""What a stack waits for, as data. The first signature that fits names the wait."""
+
+import re
+from typing import NamedTuple
+
+IDLE = "idle"
+CPU = "CPU"
+STOPPED = "stopped"
+FROZEN = "frozen fs"
+DISK_SPACE = "disk space"
+REDO_SPACE = "redo space"
+SEMI_SYNC = "semi-sync"
+ROW_LOCK = "row lock"
+TABLE_FLUSH = "table flush"
+GLOBAL_LOCK = "global lock"
+METADATA_LOCK = "metadata lock"
+FREE_PAGE = "free page"
+DISK_READ = "disk read"
+DISK_WRITE = "disk write"
+DISK_SYNC = "disk sync"
+LOG_FLUSH = "log flush"
+GROUP_COMMIT = "group commit"
+PAGE_LATCH = "page latch"
+SLEEP = "sleep"
+NETWORK = "network"
+OTHER = "other"
+
+
+class Signature(NamedTuple):
+    """Each field that is given must fit. A field lists alternatives, separated by spaces."""
+
+    wait: str
+    frames: str = ""
+    """A function anywhere in the stack."""
+    caller: str = ""
+    """The innermost function that is not itself a way of waiting."""
+    syscalls: str = ""
+
+
+SYSTEM_LIBRARY = re.compile(r"lib(?:c|pthread|stdc\+\+|aio|uring|rt|gcc_s)[.-]|ld-linux|\[vdso")
+
+# Ways of waiting, and what starts a thread. Neither says anything about what the thread does.
+PLUMBING = re.compile(
+    r"""_*(?:GI_+|libc_|new_)?(?:
+        .*futex.* | pthread_\w+ | lll_\w+ | (?:clock_)?nanosleep | u?sleep | p?poll | p?select | epoll_p?wait
+      | syscall\w* | internal_syscall\w* | sigtimedwait | sigwait\w* | sem_\w+ | clone3? | start_thread | start
+      | start_(?:call_)?main\w* | io_uring_\w+ | io_getevents | p?(?:read|write)(?:64)? | recv | send | f(?:data)?sync
+      | (?:inline_mysql|native|my|safe|psi)_cond_\w+ | os_event(?:::|_)(?:timed_)?wait\w* | os_thread_sleep | my_sleep
+      | std::.* | Detached_thread::.* | pfs_spawn_thread | execute_native_thread_routine | xpl::Cond::\w+
+      | ngs::Cond::\w+ | ib_wqueue_timedwait | Waiting_stats::\w+ | operator
+    )(?:@.*)?""",
+    re.VERBOSE,
+)
+
+FROZEN_KERNEL_FRAMES = frozenset(("__sb_start_write", "sb_start_write", "percpu_rwsem_wait"))
+
+_IDLE_CALLERS = """
+    Per_thread_connection_handler::block_until_new_connection Mysqld_socket_listener::listen_for_connection_event
+    signal_hand os_aio_simulated_handler os_aio_simulated_handle LinuxAIOHandler::collect LinuxAIOHandler::poll
+    os_aio_linux_collect os_aio_linux_handler os_aio_handler log_writer log_flusher log_write_notifier log_flush_notifier
+    log_checkpointer log_files_governor log_closer buf_flush_page_coordinator_thread pc_sleep_if_needed
+    buf_flush_page_cleaner_thread buf_flush_page_cleaner_coordinator buf_flush_page_cleaner_worker
+    buf_lru_manager_thread lock_wait_timeout_thread srv_error_monitor_thread srv_monitor_thread dict_stats_thread
+    fts_optimize_thread Clone_persist_gtid::periodic_write buf_resize_thread buf_dump_thread
+    srv_purge_coordinator_thread srv_purge_coordinator_suspend srv_worker_thread srv_master_thread srv_master_sleep
+    Event_queue::cond_wait Event_queue::get_top_for_execution_if_time compress_gtid_table Ack_receiver::run
+    ngs::Scheduler_dynamic::wait_if_idle_then_delete_worker ngs::Scheduler_dynamic::worker
+    xpl::Broker_task::wait_for_data_and_swap_queues epoll_dispatch timer_notify_thread_func
+    MYSQL_BIN_LOG::wait_for_update MYSQL_BIN_LOG::wait_for_update_binlog_end_pos
+    MYSQL_BIN_LOG::wait_for_update_relay_log pop_jobs_item handle_rpl_parallel_thread
+    do_handle_one_connection Thread_cache::park end_thread handle_connections_sockets handle_manager timer_handler
+    tpool::thread_pool_generic::wait_for_tasks tpool::thread_pool_generic::get_task binlog_background_thread
+    slave_deadlock_handler Ack_receiver::wait_for_slave_connection get_event io_poll_wait timer_thread
+    my_service_thread_sleep net::impl::linux_epoll_io_service::update_fd_events net::linux_epoll_io_service::update_fd_events
+"""
+
+SIGNATURES = (
+    Signature(DISK_SPACE, frames="wait_for_free_space mariadb_sleep_for_space"),
+    Signature(IDLE, caller=_IDLE_CALLERS),
+    Signature(IDLE, frames="Protocol_classic::get_command Protocol_classic::read_packet cli_safe_read_with_ok"),
+    Signature(
+        REDO_SPACE,
+        frames="log_free_check_wait log_free_check log_check_margins log_checkpoint_margin "
+        "log_writer_wait_on_checkpoint buf_flush_wait_flushed",
+    ),
+    Signature(
+        SEMI_SYNC,
+        frames="ReplSemiSyncMaster::commitTrx Repl_semi_sync_master::commit_trx Repl_semi_sync_master::wait_after_sync",
+    ),
+    Signature(ROW_LOCK, frames="lock_wait_suspend_thread lock_wait"),
+    Signature(TABLE_FLUSH, frames="TABLE_SHARE::wait_for_old_version tdc_wait_for_old_version"),
+    Signature(GLOBAL_LOCK, frames="Global_read_lock::lock_global_read_lock"),
+    Signature(METADATA_LOCK, frames="MDL_wait::timed_wait MDL_context::acquire_lock"),
+    Signature("table lock", frames="wait_for_lock thr_lock"),
+    Signature(FREE_PAGE, frames="buf_LRU_get_free_block buf_flush_single_page_from_LRU"),
+    Signature(DISK_SYNC, syscalls="fsync fdatasync sync_file_range msync"),
+    Signature(DISK_READ, syscalls="pread64 preadv"),
+    Signature(DISK_WRITE, syscalls="pwrite64 pwritev fallocate ftruncate io_submit"),
+    Signature(DISK_SYNC, frames="fsync fdatasync os_file_flush_func"),
+    Signature(DISK_READ, frames="os_file_read_page os_file_read_func buf_wait_for_read"),
+    Signature(DISK_WRITE, frames="os_file_write_page os_file_write_func"),
+    Signature(LOG_FLUSH, frames="log_write_up_to log_wait_for_write log_wait_for_flush group_commit_lock::acquire"),
+    # MariaDB holds back a commit's reply until its redo is durable.
+    Signature(LOG_FLUSH, caller="net_real_write", syscalls="futex"),
+    Signature(
+        GROUP_COMMIT,
+        frames="Commit_stage_manager::enroll_for Stage_manager::enroll_for MYSQL_BIN_LOG::change_stage "
+        "THD::wait_for_wakeup_ready MYSQL_BIN_LOG::queue_for_group_commit wait_for_commit::wait_for_prior_commit2",
+    ),
+    Signature("doublewrite", frames="Double_write::flush_to_disk Double_write::enqueue dblwr::write buf_dblwr_add_to_batch"),
+    Signature("flushing", frames="buf_flush_do_batch buf_flush_await_no_flushing buf_flush_wait_batch_end"),
+    Signature(
+        PAGE_LATCH,
+        frames="rw_lock_s_lock_spin rw_lock_x_lock_func rw_lock_sx_lock_func rw_lock_x_lock_wait_func "
+        "ssux_lock_impl::rd_wait ssux_lock_impl::wr_wait",
+    ),
+    Signature("concurrency", frames="srv_conc_enter_innodb"),
+    Signature(SLEEP, frames="Item_func_sleep::val_int"),
+    Signature(NETWORK, frames="vio_io_wait vio_write vio_read vio_ssl_read vio_ssl_write"),
+    Signature(
+        "mutex",
+        frames="__lll_lock_wait pthread_mutex_lock ___pthread_mutex_lock TTASEventMutex::wait sync_array_wait_event "
+        "srw_mutex_impl::wait_and_lock",
+    ),
+    # What can be told where InnoDB's own frames have no names.
+    Signature(LOG_FLUSH, caller="ha_commit_trans ha_commit_one_phase"),
+    Signature(
+        "in InnoDB",
+        caller="handler::ha_update_row handler::ha_write_row handler::ha_delete_row handler::ha_index_read_map "
+        "handler::ha_index_read_idx_map handler::index_read_idx_map handler::ha_index_next handler::ha_rnd_next",
+    ),
+)

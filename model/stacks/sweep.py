@@ -1,0 +1,79 @@
+"""One look at every thread of a process."""
+
+from msgspec import Struct
+
+
+class Frame(Struct, frozen=True, array_like=True, gc=False):
+    address: int | None
+    """The program counter in the innermost frame, and a return address in the others."""
+    function: str | None
+    """As the symbol table has it, demangled. `module+0xOFFSET` for a function without a name."""
+    module: str | None = None
+    source: str | None = None
+    """`file:line`."""
+
+
+class Stack(Struct, frozen=True, array_like=True, cache_hash=True):
+    frames: tuple[Frame, ...]
+    """Innermost first."""
+    complete: bool = True
+
+
+NO_STACK = Stack((), complete=False)
+KERNEL_WORKER = Stack(())
+
+
+class KernelState(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What the kernel says of a thread. None is unknown."""
+
+    state: str | None = None
+    syscall: str | None = None
+    wchan: str | None = None
+    file: str | None = None
+    kernel_stack: tuple[str, ...] = ()
+
+
+class Thread(Struct, frozen=True, array_like=True, gc=False):
+    tid: int
+    name: str | None
+    stack: int
+    """An index into `Sweep.stacks`, which most threads share."""
+    kernel: KernelState = KernelState()
+    inner_tid: int | None = None
+    """The id that the process itself sees, where it runs in a PID namespace of its own."""
+    weight: int = 1
+    """How many samples this stands for. Only folded input has more than one."""
+
+
+class Sweep(Struct, frozen=True, omit_defaults=True):
+    time: float | None
+    dumper: str
+    sweep_s: float | None
+    threads: tuple[Thread, ...]
+    stacks: tuple[Stack, ...]
+    pid: int | None = None
+    executable: str | None = None
+    notes: tuple[str, ...] = ()
+    """What the sample lacks or cost, for the user."""
+
+
+class StackTable:
+    """Numbers distinct stacks while a sweep is put together."""
+
+    def __init__(self) -> None:
+        self._indexes: dict[Stack, int] = {}
+
+    def index(self, stack: Stack) -> int:
+        return self._indexes.setdefault(stack, len(self._indexes))
+
+    def stacks(self) -> tuple[Stack, ...]:
+        return tuple(self._indexes)
+
+
+DUMPERS = ("native", "eu", "pteu", "quickstack", "gdb", "py-spy")
+STOPPING_DUMPERS = {
+    "gdb": "gdb stops every thread of the process until it has finished, often for seconds.",
+    "eu": "eu-stack stops each thread in turn, and can interrupt its system call.",
+    "pteu": "eu-stack stops each thread in turn, and can interrupt its system call.",
+    "quickstack": "quickstack stops each thread in turn, and guesses callers where frame pointers are missing.",
+}

@@ -1,0 +1,58 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from lab.needs import Unavailable
+from lab.programs import build
+from lab.servers import MAIN_FLAVOURS, Server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--matrix", action="store_true", help="also run every server version and every staged stall")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--matrix"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("matrix")])
+        items[:] = [item for item in items if not item.get_closest_marker("matrix")]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if call.excinfo and call.excinfo.errisinstance(Unavailable) and not os.environ.get("CI"):
+        report.outcome, report.longrepr = "skipped", (str(item.path), item.location[1], str(call.excinfo.value))
+    return report
+
+
+@pytest.fixture(autouse=True)
+def _no_user_settings(monkeypatch, tmp_path):
+    for name in [name for name in os.environ if name.startswith(("MYSQL_", "MARIADB_", "NO_COLOR"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("MYSQL_TEST_LOGIN_FILE", str(tmp_path / "no-login-file"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+
+
+@pytest.fixture(scope="session")
+def behaviours(tmp_path_factory):
+    return build("behaviours", tmp_path_factory.mktemp("programs") / "behaviours", "-g")
+
+
+@pytest.fixture(scope="module", params=MAIN_FLAVOURS)
+def server(request):
+    with Server(request.param) as started:
+        yield started
+
+
+@pytest.fixture
+def samples():
+    """Other projects' test files, which their licences keep out of this repository."""
+    folder = os.environ.get("DBTOP_SAMPLES")
+    if not folder:
+        pytest.skip("DBTOP_SAMPLES does not name a folder of third-party samples")
+    return Path(folder)

@@ -1,0 +1,1 @@
+"""Throwaway servers, disks and terminals for the tests and the benchmarks."""

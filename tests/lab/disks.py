@@ -1,0 +1,115 @@
+"""Loop devices to freeze, fill, throttle and hang. Only those made here are ever touched."""
+
+import contextlib
+import fcntl
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from .needs import Unavailable, root, tool, until
+
+_LOOP_CTL_ADD, _LOOP_CTL_REMOVE = 0x4C80, 0x4C81
+_BLKIO = Path("/sys/fs/cgroup/blkio")
+
+
+def _run(name, *arguments):
+    subprocess.run([tool(name), *map(str, arguments)], check=True, capture_output=True)
+
+
+def _retried(action):
+    def attempt():
+        with contextlib.suppress(OSError, subprocess.CalledProcessError):
+            action()
+            return True
+
+    until(attempt, "a device to be released", pause=0.1)
+
+
+class LoopDisk:
+    """A new loop device, whose counters start at zero, with ext4 on it."""
+
+    def __init__(self, megabytes, parent=None, direct=False):
+        root("to make a loop device")
+        if not os.path.exists("/dev/loop-control"):
+            raise Unavailable("this kernel offers no loop devices")
+        self._megabytes, self._parent, self._direct = megabytes, parent, direct
+
+    def __enter__(self):
+        with contextlib.ExitStack() as undo:
+            folder = Path(undo.enter_context(tempfile.TemporaryDirectory(prefix="dbtop-disk-", dir=self._parent)))
+            image = folder / "image"
+            with image.open("wb") as file:
+                file.truncate(self._megabytes << 20)
+            control = undo.enter_context(open("/dev/loop-control"))
+            number = next(n for n in range(100, 1000) if self._added(control, n))
+            undo.callback(_retried, lambda: fcntl.ioctl(control, _LOOP_CTL_REMOVE, number))
+            self.name, self.device = f"loop{number}", f"/dev/loop{number}"
+            _run("losetup", f"--direct-io={'on' if self._direct else 'off'}", self.device, image)
+            undo.callback(_run, "losetup", "-d", self.device)
+            _run("mkfs.ext4", "-q", "-m0", "-E", "lazy_itable_init=0,lazy_journal_init=0", self.device)
+            self.mount = Path(undo.enter_context(tempfile.TemporaryDirectory(prefix="dbtop-mount-")))
+            _run("mount", self.device, self.mount)
+            undo.callback(_retried, lambda: _run("umount", self.mount))
+            self.number = Path(f"/sys/block/{self.name}/dev").read_text().strip()
+            self._undo = undo.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self._undo.close()
+
+    @staticmethod
+    def _added(control, number):
+        with contextlib.suppress(FileExistsError):
+            return fcntl.ioctl(control, _LOOP_CTL_ADD, number)
+
+    @contextlib.contextmanager
+    def frozen(self):
+        # If this process is killed, the closing pipe still thaws the filesystem.
+        thaw = ["sh", "-c", 'read _; exec "$0" -u "$1"', tool("fsfreeze"), self.mount]
+        with subprocess.Popen(thaw, stdin=subprocess.PIPE, start_new_session=True):
+            _run("fsfreeze", "-f", self.mount)
+            yield
+
+    @contextlib.contextmanager
+    def full(self):
+        filler = self.mount / "filler"
+        try:
+            with filler.open("wb", buffering=0) as file:
+                for _ in range(3):  # Space that was reserved for delayed writes comes back.
+                    for step in (1 << 24, 1 << 20, 1 << 12):
+                        with contextlib.suppress(OSError):
+                            while True:
+                                os.posix_fallocate(file.fileno(), os.fstat(file.fileno()).st_size, step)
+                    time.sleep(0.05)
+            yield
+        finally:
+            filler.unlink()
+
+
+@contextlib.contextmanager
+def throttled(pid, disk, iops):
+    if not _BLKIO.is_dir():
+        raise Unavailable("throttling needs the cgroup v1 blkio controller")
+    group = Path(tempfile.mkdtemp(prefix="dbtop-", dir=_BLKIO))
+    limits = [group / f"blkio.throttle.{direction}_iops_device" for direction in ("read", "write")]
+    try:
+        (group / "cgroup.procs").write_text(str(pid))
+        for limit in limits:
+            limit.write_text(f"{disk.number} {iops}")
+        yield
+    finally:
+        for limit in limits:
+            limit.write_text(f"{disk.number} 0")
+        with contextlib.suppress(ProcessLookupError):
+            (_BLKIO / "cgroup.procs").write_text(str(pid))
+        _retried(group.rmdir)
+
+
+def fio_command(path, depth, *more, mode="randread", size="256M", seconds=600):
+    return [
+        tool("fio"), "--name=load", f"--filename={path}", f"--size={size}", f"--rw={mode}", "--bs=16k", "--direct=1",
+        "--ioengine=libaio", f"--iodepth={depth}", "--time_based", f"--runtime={seconds}", "--thread",
+        "--output=/dev/null", *more,
+    ]  # fmt: skip

@@ -1,0 +1,92 @@
+"""Building and running the programs that tests sample, and dbtop itself."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+from .needs import tool
+
+ROOT = Path(__file__).parents[2]
+DBTOP = os.environ.get("DBTOP_UNDER_TEST") or str(Path(sys.executable).with_name("dbtop"))
+
+
+def build(name, output, *flags, compiler="gcc"):
+    language = ["-x", "c++"] if compiler == "g++" else []
+    source = ROOT / "tests/programs" / f"{name}.c"
+    subprocess.run([tool(compiler), "-O2", "-pthread", *flags, *language, source, "-o", output], check=True)
+    return Path(output)
+
+
+@contextlib.contextmanager
+def running(*command, **more):
+    """A process in a group of its own, which is killed afterwards."""
+    settings = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "start_new_session": True} | more
+    with subprocess.Popen([str(word) for word in command], **settings) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+@contextlib.contextmanager
+def ready(*command, **more):
+    with running(*command, **more) as process:
+        assert process.stdout.readline() == "ready\n"
+        yield process
+
+
+def dbtop(*arguments, status=0, wrapper=(), **more):
+    if "input" not in more:
+        more.setdefault("stdin", subprocess.DEVNULL)
+    command = [str(word) for word in (*wrapper, DBTOP, *arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120, start_new_session=True, **more)
+    assert "Traceback" not in result.stderr, result.stderr
+    assert result.returncode == status, result.stderr
+    return result
+
+
+def records(*arguments, **more):
+    return [json.loads(line) for line in dbtop(*arguments, "--format", "json", **more).stdout.splitlines()]
+
+
+def sweeps(pid, *arguments, **more):
+    return records("pmp", "-p", pid, *arguments, **more)
+
+
+def functions(thread):
+    return [frame["function"] for frame in thread["frames"]]
+
+
+def addresses(thread):
+    return [frame["address"] for frame in thread["frames"]]
+
+
+def thread_states(pid):
+    states = []
+    for stat in Path(f"/proc/{pid}/task").glob("*/stat"):
+        with contextlib.suppress(OSError):
+            states.append(stat.read_text().rpartition(") ")[2][0])
+    return states
+
+
+def eu_stack(pid):
+    """The oracle: each thread's addresses, by tid."""
+    text = subprocess.run([tool("eu-stack"), "-q", "-n", "0", "-p", str(pid)], capture_output=True, text=True).stdout
+    stacks = {}
+    for line in text.splitlines():
+        if line.startswith("TID"):
+            frames = stacks[int(line[4:-1])] = []
+        elif line.startswith("#"):
+            frames.append(int(line.split()[1], 16))
+    return stacks
+
+
+def without(*capabilities):
+    """A wrapper that runs a command as root, but without these capabilities."""
+    dropped = ",".join(f"-{name}" for name in capabilities)
+    return [tool("setpriv"), f"--bounding-set={dropped}", f"--inh-caps={dropped}"]

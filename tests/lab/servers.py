@@ -1,0 +1,213 @@
+"""Throwaway MySQL and MariaDB servers on private sockets."""
+
+import contextlib
+import getpass
+import os
+import resource
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import threading
+from pathlib import Path
+
+import pymysql
+
+from .needs import Unavailable, tool, until
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "dbtop-tests"
+CONDA_PACKAGES = {
+    "mysql-5.7": ["mysql=5.7"],
+    "mysql-8.0": ["mysql-server=8.0.28"],
+    "mysql-8.4": ["mysql-server=8.4", "mysql-client=8.4"],
+    "mysql-9": ["mysql-server=9"],
+}
+MAIN_FLAVOURS = ["mysql-8.4", "mariadb"]
+ALL_FLAVOURS = [*CONDA_PACKAGES, "mariadb"]
+TABLE_ROWS = 200_000
+
+
+def program(flavour, name):
+    if flavour == "mariadb":
+        return tool({"mysqld": "mariadbd", "mysql": "mariadb"}.get(name, name))
+    prefix = CACHE / flavour
+    if not (prefix / "bin/mysqld").exists():
+        if not shutil.which("micromamba"):
+            raise Unavailable(f"{flavour} comes from conda-forge, and micromamba is not installed")
+        install = ["micromamba", "create", "-yq", "-p", prefix, "--override-channels", "-c", "conda-forge"]
+        subprocess.run([*install, *CONDA_PACKAGES[flavour]], check=True)
+    return str(prefix / "bin" / name)
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]
+
+
+def template(flavour):
+    """A data directory with sysbench's tables, made once and then copied."""
+    ready = CACHE / f"data-{flavour}"
+    version = subprocess.check_output([program(flavour, "mysqld"), "--no-defaults", "--version"], text=True)
+    stamp = ready.with_name(ready.name + ".version")
+    if ready.exists() and stamp.exists() and stamp.read_text() == version:
+        return ready
+    shutil.rmtree(ready, ignore_errors=True)
+    CACHE.mkdir(parents=True, exist_ok=True)
+    common = ["--no-defaults", f"--datadir={ready}", f"--user={getpass.getuser()}"]
+    if flavour == "mariadb":
+        command = [tool("mariadb-install-db"), *common, "--auth-root-authentication-method=normal", "--skip-test-db"]
+    else:
+        command = [program(flavour, "mysqld"), *common, "--initialize-insecure"]
+    subprocess.run(command, check=True, capture_output=True)
+    with Server(flavour, "--innodb-fast-shutdown=0", datadir=ready, copy=False) as server:
+        server.sql("CREATE DATABASE sbtest")
+        subprocess.run([*server.sysbench_command("oltp_read_write", 2), "prepare"], check=True, capture_output=True)
+        server.process.terminate()
+        server.process.wait(120)
+    stamp.write_text(version)
+    return ready
+
+
+class Server:
+    """Use as a context manager: it ends the server and every client that it started."""
+
+    def __init__(self, flavour, *options, datadir=None, copy=True, port=None, wrapper=()):
+        self.flavour, self.is_mariadb = flavour, flavour == "mariadb"
+        self._binary = program(flavour, "mysqld")
+        source = template(flavour) if copy else None
+        self._cleanup = contextlib.ExitStack()
+        self.folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="dbtop-")))
+        self.folder.chmod(0o755)
+        self.datadir = Path(datadir or self.folder / "data")
+        self.socket, self.port, self.log = str(self.folder / "sock"), port, self.folder / "error.log"
+        self._source, self._wrapper, self.process = source, wrapper, None
+        self._options = [
+            f"--datadir={self.datadir}",
+            f"--socket={self.socket}",
+            f"--tmpdir={self.folder}",
+            f"--pid-file={self.folder}/pid",
+            f"--log-error={self.log}",
+            f"--user={getpass.getuser()}",
+            *([f"--port={port}", "--bind-address=127.0.0.1"] if port else ["--skip-networking"]),
+            "--loose-mysqlx=OFF",
+            "--server-id=1",
+            "--innodb-buffer-pool-size=512M",
+            "--innodb-buffer-pool-load-at-startup=OFF",
+            "--innodb-flush-method=O_DIRECT",
+            "--max-connections=1000",
+            *([] if any(option.startswith("--log-bin") for option in options) else ["--skip-log-bin"]),
+            *options,
+        ]
+
+    def __enter__(self):
+        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+        try:
+            if self._source:
+                shutil.copytree(self._source, self.datadir, dirs_exist_ok=True)
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        self._cleanup.close()
+
+    def start(self):
+        command = [*self._wrapper, self._binary, "--no-defaults", *self._options]
+        # A session of its own gives the server its own share of the CPU, as on a real box.
+        self.process = subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
+        )
+        until(self._answers, f"{self.flavour} to start", 120, 0.1)
+        self.pid = self.process.pid
+
+    def _answers(self):
+        assert self.process.poll() is None, self.log.read_text()[-3000:]
+        with contextlib.suppress(pymysql.OperationalError):
+            return self.sql("SELECT 1")
+
+    def kill(self):
+        if self.process and self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
+
+    @property
+    def flags(self):
+        """What connects dbtop to this server alone."""
+        return ["--no-defaults", "-u", "root", "-S", self.socket]
+
+    def connect(self, user="root", **more):
+        return pymysql.connect(unix_socket=self.socket, user=user, autocommit=True, ssl_disabled=True, **more)
+
+    def sql(self, *statements):
+        with self.connect() as connection:
+            return run_sql(connection, *statements)
+
+    def session(self, *statements, user="root"):
+        """A connection that runs the statements and then sits idle."""
+        connection = self.connect(user, database="sbtest")
+        self._cleanup.callback(lambda: connection.open and connection.close())
+        run_sql(connection, *statements)
+        return connection
+
+    def background(self, *statements, until_set=None, connection=None):
+        """Runs statements on another thread: once, or until an event is set."""
+        connection = connection or self.connect(database="sbtest")
+
+        def work():
+            with contextlib.suppress(pymysql.Error, OSError), connection:
+                run_sql(connection, *statements)
+                while until_set and not until_set.is_set():
+                    run_sql(connection, *statements)
+
+        threading.Thread(target=work, daemon=True).start()
+        return connection
+
+    def sysbench_command(self, test, threads, *more):
+        return [
+            tool("sysbench"), test, f"--mysql-socket={self.socket}", "--mysql-user=root", "--tables=2",
+            f"--table-size={TABLE_ROWS}", "--rand-type=uniform", "--db-ps-mode=disable", f"--threads={threads}", *more,
+        ]  # fmt: skip
+
+    def sysbench(self, test, threads, *more):
+        """Starts a load, and returns once all its connections are there."""
+        connected = self.status("Threads_connected")
+        command = [*self.sysbench_command(test, threads, "--time=900", "--mysql-ignore-errors=all", *more), "run"]
+        load = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True)
+        self._cleanup.callback(end, load)
+        until(lambda: self.status("Threads_connected") >= connected + threads - 1, "sysbench to connect", 120, 0.2)
+        return load
+
+    def status(self, name):
+        return int(self.sql(f"SHOW GLOBAL STATUS LIKE '{name}'")[0][1])
+
+    def warm(self):
+        self.sql(*(f"SELECT SUM(LENGTH(c)), SUM(k) FROM sbtest.sbtest{n}" for n in (1, 2)))
+        self.sql(*(f"SELECT SUM(k) FROM sbtest.sbtest{n} FORCE INDEX (k_{n})" for n in (1, 2)))
+
+
+def run_sql(connection, *statements):
+    rows = ()
+    with connection.cursor() as cursor:
+        for statement in statements:
+            cursor.execute(statement)
+            rows = cursor.fetchall()
+    return rows
+
+
+def end(process):
+    process.kill()
+    process.wait()
+
+
+def redo_options(flavour, megabytes):
+    if flavour == "mariadb":
+        return [f"--innodb-log-file-size={megabytes}M"]
+    if flavour in ("mysql-5.7", "mysql-8.0"):
+        return [f"--innodb-log-file-size={megabytes}M", "--innodb-log-files-in-group=2"]
+    return [f"--innodb-redo-log-capacity={megabytes}M"]

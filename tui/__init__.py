@@ -1,0 +1,3 @@
+"""The Textual screen. It knows only a Feed."""
+
+__all__: list[str] = []  # Private to dbtop.
