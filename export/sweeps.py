@@ -30,7 +30,13 @@ def sweep_json(sweep: Sweep) -> str:
         }
         # Thousands of threads share a stack, which is encoded once.
         threads.append(f'{json.dumps(fields)[:-1]}, "frames": {frames[thread.stack]}}}')
-    head = {"time": sweep.time, "dumper": sweep.dumper, "sweep_s": sweep.sweep_s, "pid": sweep.pid, "notes": sweep.notes}
+    head = {
+        "time": sweep.time,
+        "dumper": sweep.dumper,
+        "sweep_s": sweep.sweep_s,
+        "pid": sweep.pid,
+        "notes": sweep.notes,
+    }
     return f'{json.dumps(head)[:-1]}, "threads": [{", ".join(threads)}]}}\n'
 
 
@@ -66,6 +72,6 @@ def _frame_lines(stack: Stack, executable: str | None) -> Iterator[str]:
             place = f" from {frame.module}"
         name = short_name(frame.function) if frame.function else "??"
         yield printable(f"#{number:<2} {frame.address or 0:#018x} in {name} (){place}") + "\n"
-    if not stack.complete or not stack.frames:
+    if (not stack.complete and stack.marks_cut) or not stack.frames:
         marker = IN_KERNEL if stack.complete else CUT_SHORT if stack.frames else UNREAD
         yield f"#{len(stack.frames):<2} {0:#018x} in {marker} ()\n"

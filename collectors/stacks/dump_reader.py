@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import BinaryIO
 
 from ...model.errors import DbtopError
@@ -18,6 +19,8 @@ _TIMESTAMP = re.compile(r"TS (?:\d+\.(\d{10})|(\d{10}(?:\.\d+)?))\b")
 _STATE = re.compile(r"State: (\w)")
 _STOPPED_EARLY = ("Backtrace stopped", "(More stack frames follow")
 _EU_FAILURE = re.compile(r"eu-stack: (?:dwfl_thread_getframes )?tid (\d+)")
+_FOLDED_PLACE = re.compile(r"([^\s(]+)\(([^\s()]+)\)")
+NO_FRAMES_ADVICE = "quickstack drops the frames that it cannot name; the native dumper does not."
 
 
 def read_dump(stream: BinaryIO, name: str, *, whole: bool = False) -> Iterator[Sweep]:
@@ -43,15 +46,25 @@ def read_dump(stream: BinaryIO, name: str, *, whole: bool = False) -> Iterator[S
 
 
 def read_dump_file(stream: BinaryIO, name: str) -> Iterator[Sweep]:
-    found = False
+    found, threads = False, 0
     for sweep in read_dump(stream, name):
         found = found or any(stack.frames for stack in sweep.stacks)
-        yield sweep
+        threads += len(sweep.threads)
+        if found:
+            yield sweep
+    if threads and not found:
+        raise DbtopError(f"{name} holds no stacks, only {threads} threads without frames. {NO_FRAMES_ADVICE}")
     if not found:
         raise DbtopError(
             f"{name} holds no stacks. Give a dump from gdb (`thread apply all bt`), pstack, eu-stack or quickstack, "
             "or folded stacks."
         )
+
+
+@lru_cache(maxsize=16384)
+def _folded_frame(label: str) -> Frame:
+    placed = _FOLDED_PLACE.fullmatch(label)
+    return Frame(None, placed[1], f"/{placed[2]}") if placed else Frame(None, label)
 
 
 class _Builder:
@@ -62,7 +75,7 @@ class _Builder:
         self._start_sweep()
         self._header: tuple[int, str | None] | None = None
         self._frames: list[Frame] = []
-        self._complete = True
+        self._ending: str | None = None
         self._state: str | None = None
 
     def _start_sweep(self) -> None:
@@ -78,9 +91,9 @@ class _Builder:
             return
         if not self._saw_dump or (self._frames and line[1:3] in ("0 ", "0\t")):
             yield from self._start_thread(None)  # pstack and a plain `bt` print no header for a lone thread.
-        if frame.function in (CUT_SHORT, UNREAD):
-            self._complete = False
-        elif frame.function != IN_KERNEL:
+        if frame.function in (CUT_SHORT, UNREAD, IN_KERNEL):
+            self._ending = frame.function
+        else:
             self._frames.append(frame)
         if len(self._frames) > _MOST_FRAMES_HELD:
             raise DbtopError(f"A stack has over {_MOST_FRAMES_HELD} frames. Dump again with a limit, as in `bt 1000`.")
@@ -92,7 +105,7 @@ class _Builder:
         elif stamp := line.startswith("TS ") and _TIMESTAMP.match(line):
             yield from self.end_sweep(float(stamp[1] or stamp[2]))
         elif line.startswith(_STOPPED_EARLY):
-            self._complete = False
+            self._ending = line
         elif failure := _EU_FAILURE.match(line):
             self._cut_short.add(int(failure[1]))
         elif self._saw_dump:
@@ -106,7 +119,7 @@ class _Builder:
 
     def _add_folded(self, names: list[str], weight: int) -> None:
         complete = names[-1] != CUT_SHORT
-        frames = tuple(Frame(None, name) for name in (names if complete else names[:-1]) if name)
+        frames = tuple(_folded_frame(name) for name in (names if complete else names[:-1]) if name)
         self._frames_held += len(frames)
         if weight:
             self._threads.append(Thread(0, None, self._table.index(Stack(frames, complete)), weight=weight))
@@ -122,13 +135,15 @@ class _Builder:
         self._header = header
 
     def _end_thread(self) -> None:
-        if self._frames or (self._header and not self._complete):
+        if self._frames or self._header:
             tid, name = self._header or (0, None)
-            stack = self._table.index(Stack(tuple(self._frames), self._complete))
+            complete = self._ending == IN_KERNEL or (bool(self._frames) and self._ending is None)
+            marks_cut = not (self._ending or "").startswith(_STOPPED_EARLY)
+            stack = self._table.index(Stack(tuple(self._frames), complete, marks_cut))
             self._threads.append(Thread(tid, name, stack, KernelState(self._state)))
             self._tids.add(tid)
             self._frames_held += len(self._frames)
-        self._header, self._frames, self._complete, self._state = None, [], True, None
+        self._header, self._frames, self._ending, self._state = None, [], None, None
 
     def end_sweep(self, time: float | None = None) -> Iterator[Sweep]:
         self._end_thread()

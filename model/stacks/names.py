@@ -83,7 +83,7 @@ def stack_labels(stack: Stack, executable: str | None = None) -> tuple[str, ...]
     if not stack.frames:
         return (IN_KERNEL if stack.complete else UNREAD,)
     labels = tuple(frame_label(frame, executable) for frame in stack.frames)
-    return labels if stack.complete else (*labels, CUT_SHORT)
+    return labels if stack.complete or not stack.marks_cut else (*labels, CUT_SHORT)
 
 
 def stack_names(stack: Stack) -> tuple[str, ...]:

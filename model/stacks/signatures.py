@@ -107,7 +107,9 @@ SIGNATURES = (
         frames="Commit_stage_manager::enroll_for Stage_manager::enroll_for MYSQL_BIN_LOG::change_stage "
         "THD::wait_for_wakeup_ready MYSQL_BIN_LOG::queue_for_group_commit wait_for_commit::wait_for_prior_commit2",
     ),
-    Signature("doublewrite", frames="Double_write::flush_to_disk Double_write::enqueue dblwr::write buf_dblwr_add_to_batch"),
+    Signature(
+        "doublewrite", frames="Double_write::flush_to_disk Double_write::enqueue dblwr::write buf_dblwr_add_to_batch"
+    ),
     Signature("flushing", frames="buf_flush_do_batch buf_flush_await_no_flushing buf_flush_wait_batch_end"),
     Signature(
         PAGE_LATCH,

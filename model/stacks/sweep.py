@@ -17,6 +17,8 @@ class Stack(Struct, frozen=True, array_like=True, cache_hash=True):
     frames: tuple[Frame, ...]
     """Innermost first."""
     complete: bool = True
+    marks_cut: bool = True
+    """False where only gdb's own remark tells of the cut, which pt-pmp's rows leave out."""
 
 
 NO_STACK = Stack((), complete=False)

@@ -45,7 +45,9 @@ def test_512_idle_connections_match_eu_stack(server):
     assert len(connections) == 512
     assert all(addresses(thread) == oracle[thread["tid"]] for thread in connections)
     assert {thread["wait"] for thread in connections} == {"idle"}
-    assert sum(thread["wait"] != "idle" for thread in threads) <= 3, [functions(t) for t in threads if t["wait"] != "idle"]
+    assert sum(thread["wait"] != "idle" for thread in threads) <= 3, [
+        functions(t) for t in threads if t["wait"] != "idle"
+    ]
     assert paused(server, compare) >= 0.99
     for session in sessions:
         session.close()

@@ -15,7 +15,7 @@ from ....model.text import duration
 from ...process.children import child_environment, python_command
 from ...process.memory import Memory
 from ...process.target import Target
-from ..dump_reader import read_dump
+from ..dump_reader import NO_FRAMES_ADVICE, read_dump
 from ..options import SamplerOptions
 from ..symbols.address_space import AddressSpace
 from .hazards import ptrace_hazard, tracer_of
@@ -57,14 +57,20 @@ class StoppingDumper:
             sweep = next(read_dump(output, self._program, whole=True), None)
             if sweep is None or not any(stack.frames for stack in sweep.stacks):
                 output.seek(0)
-                said = output.read(4096).decode(errors="replace").strip().splitlines()
-                reason = next((line for line in said if "ptrace" in line or "permitted" in line), " ".join(said[-1:]))
-                raise DbtopError(f"{self._program} gave no stacks ({reason or 'no output'}). Run dbtop as root.")
+                raise DbtopError(f"{self._program} gave no stacks. {self._explain(output.read(1 << 16))}")
         if self._name == "pteu":
             self._space.refresh()
             sweep = replace(sweep, stacks=tuple(self._named(stack) for stack in sweep.stacks))
         note = f"{self._program} took {duration(took_s)}, and the process runs as it did before."
         return replace(details.added_to(sweep), time=now, dumper=self._name, sweep_s=took_s, notes=(note,))
+
+    def _explain(self, output: bytes) -> str:
+        said = output.decode(errors="replace").strip().splitlines()
+        if any("not permitted" in line or "ermission denied" in line for line in said):
+            return "It may not trace this process: run dbtop as root."
+        if self._name == "quickstack":
+            return NO_FRAMES_ADVICE
+        return f"It said: {said[-1] if said else 'nothing'}. Try the native dumper."
 
     def _refuse_if_unsafe(self) -> None:
         if tracer := tracer_of(self._target):

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from ....model.stacks.sweep import Sweep
-from ..kernel_sweep import kernel_sweep
 from ...process.target import Target
+from ..kernel_sweep import kernel_sweep
 
 
 class ThreadDetails:

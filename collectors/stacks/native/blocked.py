@@ -47,6 +47,9 @@ class BlockedReader:
         for tid in (self._kept.keys() | self._remembered.keys()) - tids:
             self._drop(tid)
 
+    def is_runnable(self, tid: int) -> bool:
+        return self._read(tid, 1) == _RUNNING
+
     def read(self, tid: int) -> Reading | None:
         """None for a thread that has ended."""
         for _ in range(_ATTEMPTS):

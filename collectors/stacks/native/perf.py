@@ -10,7 +10,8 @@ import struct
 from typing import NamedTuple
 
 _PERF_EVENT_OPEN = 298
-_IOC_REFRESH = 0x2402
+_IOC_REFRESH, _IOC_PERIOD = 0x2402, 0x40082404
+_SHORTEST_PERIOD = struct.pack("<Q", 10_000)
 _CLOSE_ON_EXEC = 8
 _SOFTWARE, _TASK_CLOCK, _DUMMY = 1, 1, 9
 _DISABLED, _EXCLUDE_KERNEL, _EXCLUDE_HYPERVISOR = 1, 1 << 5, 1 << 6
@@ -34,7 +35,12 @@ _syscall.argtypes = (ctypes.c_long, ctypes.c_char_p, ctypes.c_long, ctypes.c_lon
 class Capture(NamedTuple):
     registers: dict[int, int]
     stack: bytes
-    """From rsp upwards."""
+    """From rsp upwards, as far as the first page that is not in memory."""
+
+    @property
+    def hole(self) -> int | None:
+        """Where the copy ended early."""
+        return self.registers[7] + len(self.stack) if len(self.stack) < _STACK_BYTES - _PAGE else None
 
 
 def _open(tid: int, event: int, period_ns: int, flags: int) -> int:
@@ -58,6 +64,10 @@ class Shot:
         except OSError:
             os.close(descriptor)
             raise
+
+    def hurry(self) -> None:
+        """Makes it fire as soon as the thread next runs."""
+        fcntl.ioctl(self.descriptor, _IOC_PERIOD, _SHORTEST_PERIOD)
 
     def close(self) -> None:
         self._ring.close()

@@ -40,5 +40,7 @@ def priority_warning() -> str | None:
     from ...process.cgroups import Cgroups
 
     if Cgroups(os.getpid()).cpu_quota() is not None:
-        return "dbtop runs under a CPU quota, which can delay the server while stacks are read. Run it outside the quota."
+        return (
+            "dbtop runs under a CPU quota, which can delay the server while stacks are read. Run it outside the quota."
+        )
     return None

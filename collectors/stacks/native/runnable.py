@@ -4,43 +4,55 @@ import errno
 import random
 import select
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 
 from ...process.kernel_state import RUNNABLE
-from ...process.memory import copied_words
+from ...process.memory import Memory, copied_words
 from .blocked import BlockedReader, Reading
-from .perf import PerfEvents, Shot
-from .unwinder import RSP, Unwinder
+from .perf import Capture, PerfEvents, Shot
+from .unwinder import RSP, Unwinder, Walk
 
 _OUT_OF_ROOM = (errno.EPERM, errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 _DEADLINE_S = 2.0
 _FIRST_LOOK_S = 0.002
-_LONGEST_LOOK_S = 0.02
+_LONGEST_LOOK_S = 0.016
+_QUEUED_AFTER_S = 0.005
+# On a saturated box the last few threads can wait seconds for a CPU, and would hold up all the others' stacks.
+_STRAGGLERS = 0.03
+_STRAGGLERS_DEADLINE_S = 0.25
+_LARGEST_HOLE = 65536
 
 
 class RunnableCatcher:
     """Arms an event on each runnable thread as it is found, and collects them all with one deadline."""
 
-    def __init__(self, unwinder: Unwinder, blocked: BlockedReader, most_armed: int) -> None:
-        self._unwinder, self._blocked, self._most_armed = unwinder, blocked, most_armed
+    def __init__(self, memory: Memory, unwinder: Unwinder, blocked: BlockedReader, most_armed: int) -> None:
+        self._memory, self._unwinder, self._blocked, self._most_armed = memory, unwinder, blocked, most_armed
         self._events: PerfEvents | None = None
         self._waiting: dict[int, Reading] = {}
         self._armed: dict[int, Shot] = {}
+        self._unhurried: deque[tuple[float, int]] = deque()
         self.refusal: OSError | None = None
         """Why perf events cannot be used on this target."""
 
     def add(self, tid: int, reading: Reading) -> None:
         self._waiting[tid] = reading
         self._arm(tid)
+        self._hurry_queued()
 
-    def collect(self, meanwhile: Callable[[], None]) -> Iterator[tuple[int, Reading]]:
+    def collect(self, threads: int, meanwhile: Callable[[], None]) -> Iterator[tuple[int, Reading]]:
         """Yields every added thread that still lives. One that was missed has no walk."""
         try:
+            began, pause = time.monotonic(), _FIRST_LOOK_S
+            self._hurry_queued()
             meanwhile()
-            deadline, pause = time.monotonic() + _DEADLINE_S, _FIRST_LOOK_S
             while self._waiting:
+                self._hurry_queued()
                 yield from self._look()
-                if not self._waiting or time.monotonic() > deadline or (self.refusal and pause == _LONGEST_LOOK_S):
+                few_left = len(self._waiting) <= threads * _STRAGGLERS
+                is_late = time.monotonic() - began > (_STRAGGLERS_DEADLINE_S if few_left else _DEADLINE_S)
+                if not self._waiting or is_late or (self.refusal and pause == _LONGEST_LOOK_S):
                     break
                 unarmed = list(self._waiting.keys() - self._armed.keys())
                 random.shuffle(unarmed)  # When rings are scarce, every thread gets the same chance.
@@ -49,8 +61,20 @@ class RunnableCatcher:
                 pause = min(2 * pause, _LONGEST_LOOK_S)
             yield from self._waiting.items()
         finally:
+            self._unhurried.clear()
             for tid in list(self._waiting):
                 self._finish(tid)
+
+    def _hurry_queued(self) -> None:
+        """A thread that has not used up its period by now is queueing for a CPU.
+
+        Its stack stands still meanwhile, so the soonest sample is also the truest. With the random period it would
+        often need several turns on the CPU, each a long wait.
+        """
+        overdue = time.monotonic() - _QUEUED_AFTER_S
+        while self._unhurried and self._unhurried[0][0] < overdue:
+            if shot := self._armed.get(self._unhurried.popleft()[1]):
+                shot.hurry()
 
     def _wait(self, seconds: float) -> None:
         if len(self._waiting) > len(self._armed) > 0:
@@ -67,15 +91,28 @@ class RunnableCatcher:
             shot = self._armed.get(tid)
             if capture := shot and shot.capture():
                 self._finish(tid)
-                registers = capture.registers
-                word = copied_words(registers[RSP], capture.stack)
-                walk = self._unwinder.walk(registers, word) if registers[RSP] else ((), True)
-                yield tid, Reading(reading.name, RUNNABLE, walk)
+                walk = self._walk(capture)
+                caught = Reading(reading.name, RUNNABLE, walk)
+                if not walk[1] and reading.walk is None and self._filled_hole(capture):
+                    self.add(tid, caught)
+                else:
+                    yield tid, caught
+            elif self._blocked.is_runnable(tid):
+                continue
             elif (again := self._blocked.read(tid)) is None:
                 self._finish(tid)
             elif again.walk is not None:  # It went to sleep before its timer fired.
                 self._finish(tid)
                 yield tid, again
+
+    def _walk(self, capture: Capture) -> Walk:
+        sp = capture.registers[RSP]
+        return self._unwinder.walk(capture.registers, copied_words(sp, capture.stack)) if sp else ((), True)
+
+    def _filled_hole(self, capture: Capture) -> bool:
+        """The kernel's copy ends at a buffer that was never touched. Reading it maps the shared zero page there."""
+        hole = capture.hole
+        return hole is not None and bool(self._memory.read(hole, _LARGEST_HOLE - len(capture.stack)))
 
     def _arm(self, tid: int) -> bool:
         """Whether there may be room for more."""
@@ -84,6 +121,8 @@ class RunnableCatcher:
         try:
             self._events = self._events or PerfEvents()
             self._armed[tid] = self._events.arm(tid)
+            if not self._events.user_mode_only:
+                self._unhurried.append((time.monotonic(), tid))
         except ProcessLookupError:
             pass
         except OSError as error:

@@ -37,7 +37,7 @@ class NativeSampler:
         self._blocked = BlockedReader(
             target, self._memory, self._unwinder, descriptors - 2 * rings, deep=options.kernel_stacks
         )
-        self._runnable = RunnableCatcher(self._unwinder, self._blocked, rings)
+        self._runnable = RunnableCatcher(self._memory, self._unwinder, self._blocked, rings)
         self._inner_tids: dict[int, int | None] = {}
         self._warning = rights.priority_warning()
 
@@ -68,7 +68,7 @@ class NativeSampler:
                     self._unwinder.name(reading.walk)
 
         # Loading symbols takes about as long as runnable threads take to get a CPU.
-        readings.update(list(self._runnable.collect(meanwhile=name_blocked)))
+        readings.update(list(self._runnable.collect(len(tids), meanwhile=name_blocked)))
         if memory.slowest_read_s > _SLOW_READ_S:
             return kernel_sweep(target, SLOW_MEMORY)
         return self._assemble(readings, now, began)

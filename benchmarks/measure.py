@@ -1,0 +1,42 @@
+"""What the benchmarks share. Importing this puts the tests' lab on the path."""
+
+import json
+import os
+import platform
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+HERE = Path(__file__).parent
+sys.path.insert(0, str(HERE.parent / "tests"))
+
+
+def wall_time(command: Sequence[str]) -> float:
+    """In a session of its own, or the scheduler's autogroups would tie its share of the CPU to ours."""
+    began = time.monotonic()
+    quiet = subprocess.DEVNULL
+    subprocess.run(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
+    return time.monotonic() - began
+
+
+def median_of(runs: int, measure: Callable[[], float]) -> float:
+    return statistics.median(measure() for _ in range(runs))
+
+
+def run_tool(name: str, subject: object, command: Sequence[str]) -> dict[str, float]:
+    """What stopmeter or tuicost says of a command."""
+    tool = [sys.executable, str(HERE / f"{name}.py"), str(subject), "--", *command]
+    result = subprocess.run(tool, stdin=subprocess.DEVNULL, capture_output=True, text=True, start_new_session=True)
+    if result.returncode:
+        sys.exit(f"{name} failed: {result.stderr}")
+    figures: dict[str, float] = json.loads(result.stdout)
+    return figures
+
+
+def print_table(title: str, head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"\n### {title} ({os.cpu_count()} cores, Linux {platform.release().partition('-')[0]})\n")
+    for row in (head, ["---"] * len(head), *rows):
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
