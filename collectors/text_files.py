@@ -43,13 +43,13 @@ def has_input() -> bool:
     return any(read_link(f"/proc/{pid}/fd/1") in (pipe, None) for pid in siblings if int(pid) != os.getpid())
 
 
-def text_lines(stream: BinaryIO, name: str) -> Iterator[str]:
+def text_lines(stream: BinaryIO, name: str, errors: str = "replace") -> Iterator[str]:
     """Lines without their ends, in UTF-8 or, where a byte-order mark says so, UTF-16."""
     start = cast(io.BufferedReader, stream).peek(2)[:2]
     if start == b"\x1f\x8b":
         raise DbtopError(f"{name} is compressed. Unpack it first, as in `zcat FILE | dbtop ... -`.")
     encoding = "utf-16" if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
-    text = io.TextIOWrapper(stream, encoding, errors="replace")
+    text = io.TextIOWrapper(stream, encoding, errors=errors)
     try:
         while line := text.readline(LONGEST_LINE):
             if len(line) == LONGEST_LINE:

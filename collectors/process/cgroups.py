@@ -2,15 +2,21 @@
 
 import os
 from collections.abc import Iterator
+from functools import cache
 
-from .mounts import is_under, read_mounts
+from .mounts import Mount, is_under, read_mounts
 from .procfs import read_text
+
+
+@cache
+def _cgroup_mounts(root: str) -> list[Mount]:
+    return [mount for mount in read_mounts(f"{root}/proc/self/mountinfo") if mount.kind.startswith("cgroup")]
 
 
 class Cgroups:
     def __init__(self, pid: int, root: str = "") -> None:
         self._root = root
-        self._mounts = [m for m in read_mounts(f"{root}/proc/self/mountinfo") if m.kind.startswith("cgroup")]
+        self._mounts = _cgroup_mounts(root)
         rows = [line.split(":", 2) for line in read_text(f"{root}/proc/{pid}/cgroup").splitlines()]
         self._paths = {name: row[2] for row in rows if len(row) == 3 for name in row[1].split(",")}
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...model.stacks.sweep import KernelState
-from .procfs import decode, read_link, split_stat
+from .procfs import decode, read_link
 from .syscalls import TAKES_DESCRIPTOR, syscall_name
 from .target import Target
 
@@ -65,8 +65,3 @@ def observe(target: Target, tid: int, state: str, *, deep: bool = False) -> Kern
 def thread_states(target: Target, tids: Iterable[int] | None = None) -> list[tuple[int, str, str]]:
     """The id, name and state of each live thread."""
     return [(tid, *seen) for tid in (target.tids() if tids is None else tids) if (seen := name_and_state(target, tid))]
-
-
-def process_state(target: Target) -> str:
-    fields = split_stat(target.read(target.pid, "stat"))[1]
-    return decode(fields[0]) if fields else "X"

@@ -9,6 +9,7 @@ _ESCAPE = re.compile(r"\\([0-7]{3})")
 
 
 class Mount(NamedTuple):
+    id: str
     device: str
     """MAJOR:MINOR."""
     root: str
@@ -24,7 +25,7 @@ def read_mounts(path: str) -> list[Mount]:
         before, _, after = line.partition(" - ")
         head, tail = ([_unescape(field) for field in part.split(" ")] for part in (before, after))
         if len(head) >= 5 and len(tail) >= 3:
-            mounts.append(Mount(head[2], head[3], head[4], tail[0], tail[1], tuple(tail[2].split(","))))
+            mounts.append(Mount(head[0], head[2], head[3], head[4], tail[0], tail[1], tuple(tail[2].split(","))))
     return mounts
 
 

@@ -35,6 +35,8 @@ class Signature(NamedTuple):
     caller: str = ""
     """The innermost function that is not itself a way of waiting."""
     syscalls: str = ""
+    under: str = ""
+    """A second function anywhere in the stack."""
 
 
 SYSTEM_LIBRARY = re.compile(r"lib(?:c|pthread|stdc\+\+|aio|uring|rt|gcc_s)[.-]|ld-linux|\[vdso")
@@ -57,8 +59,8 @@ FROZEN_KERNEL_FRAMES = frozenset(("__sb_start_write", "sb_start_write", "percpu_
 _IDLE_CALLERS = """
     Per_thread_connection_handler::block_until_new_connection Mysqld_socket_listener::listen_for_connection_event
     signal_hand os_aio_simulated_handler os_aio_simulated_handle LinuxAIOHandler::collect LinuxAIOHandler::poll
-    os_aio_linux_collect os_aio_linux_handler os_aio_handler log_writer log_flusher log_write_notifier log_flush_notifier
-    log_checkpointer log_files_governor log_closer buf_flush_page_coordinator_thread pc_sleep_if_needed
+    os_aio_linux_collect os_aio_linux_handler os_aio_handler log_writer log_flusher log_write_notifier
+    log_flush_notifier log_checkpointer log_files_governor log_closer buf_flush_page_coordinator_thread pc_sleep_if_needed
     buf_flush_page_cleaner_thread buf_flush_page_cleaner_coordinator buf_flush_page_cleaner_worker
     buf_lru_manager_thread lock_wait_timeout_thread srv_error_monitor_thread srv_monitor_thread dict_stats_thread
     fts_optimize_thread Clone_persist_gtid::periodic_write buf_resize_thread buf_dump_thread
@@ -71,7 +73,8 @@ _IDLE_CALLERS = """
     do_handle_one_connection Thread_cache::park end_thread handle_connections_sockets handle_manager timer_handler
     tpool::thread_pool_generic::wait_for_tasks tpool::thread_pool_generic::get_task binlog_background_thread
     slave_deadlock_handler Ack_receiver::wait_for_slave_connection get_event io_poll_wait timer_thread
-    my_service_thread_sleep net::impl::linux_epoll_io_service::update_fd_events net::linux_epoll_io_service::update_fd_events
+    my_service_thread_sleep net::impl::linux_epoll_io_service::update_fd_events
+    net::linux_epoll_io_service::update_fd_events
 """
 
 SIGNATURES = (
@@ -90,7 +93,8 @@ SIGNATURES = (
     Signature(ROW_LOCK, frames="lock_wait_suspend_thread lock_wait"),
     Signature(TABLE_FLUSH, frames="TABLE_SHARE::wait_for_old_version tdc_wait_for_old_version"),
     Signature(GLOBAL_LOCK, frames="Global_read_lock::lock_global_read_lock"),
-    Signature(METADATA_LOCK, frames="MDL_wait::timed_wait MDL_context::acquire_lock"),
+    Signature(GLOBAL_LOCK, frames="MDL_wait::timed_wait", under="ha_commit_trans"),
+    Signature(METADATA_LOCK, frames="MDL_wait::timed_wait"),
     Signature("table lock", frames="wait_for_lock thr_lock"),
     Signature(FREE_PAGE, frames="buf_LRU_get_free_block buf_flush_single_page_from_LRU"),
     Signature(DISK_SYNC, syscalls="fsync fdatasync sync_file_range msync"),
@@ -122,7 +126,7 @@ SIGNATURES = (
     Signature(
         "mutex",
         frames="__lll_lock_wait pthread_mutex_lock ___pthread_mutex_lock TTASEventMutex::wait sync_array_wait_event "
-        "srw_mutex_impl::wait_and_lock",
+        "srw_mutex_impl::wait_and_lock pthread_rwlock_wrlock pthread_rwlock_rdlock",
     ),
     # What can be told where InnoDB's own frames have no names.
     Signature(LOG_FLUSH, caller="ha_commit_trans ha_commit_one_phase"),

@@ -45,6 +45,8 @@ class Thread(Struct, frozen=True, array_like=True, gc=False):
     """The id that the process itself sees, where it runs in a PID namespace of its own."""
     weight: int = 1
     """How many samples this stands for. Only folded input has more than one."""
+    unchanged_s: float = 0.0
+    """How long the sampler has seen it in this one wait."""
 
 
 class Sweep(Struct, frozen=True, omit_defaults=True):

@@ -1,14 +1,14 @@
 """Labelling a thread by what it waits for."""
 
 from functools import lru_cache
+from itertools import pairwise
 
 from . import signatures as waits
 from .names import basename, stack_names
 from .sweep import KernelState, Stack
 
 _SIGNATURES = [
-    (s.wait, frozenset(s.frames.split()), frozenset(s.caller.split()), frozenset(s.syscalls.split()))
-    for s in waits.SIGNATURES
+    (signature.wait, [frozenset(field.split()) for field in signature[1:]]) for signature in waits.SIGNATURES
 ]
 _READS_COMMAND = ("my_net_read_packet", "my_net_read")
 _COMMAND_LOOP = ("do_command", "handle_one_connection")
@@ -58,7 +58,7 @@ def _by_signature(stack: Stack, kernel: KernelState) -> str:
     does_io = kernel.state == "D" or (kernel.syscall or "").startswith(("pwrite", "pread", "fsync", "fdatasync"))
     if not does_io and _is_idle_by_shape(stack, telling, named):
         return waits.IDLE
-    for wait, frames, callers, syscalls in _SIGNATURES:
+    for wait, (frames, callers, syscalls, under) in _SIGNATURES:
         # A background thread is idle only if it waits in its own loop, not somewhere below it.
         caller = telling[:1] if wait == waits.IDLE else named[:1]
         if (
@@ -66,13 +66,14 @@ def _by_signature(stack: Stack, kernel: KernelState) -> str:
             and (not frames or not frames.isdisjoint(names))
             and (not callers or not callers.isdisjoint(caller))
             and (not syscalls or kernel.syscall in syscalls)
+            and (not under or not under.isdisjoint(names))
         ):
             return wait
     return waits.OTHER
 
 
 def _is_idle_by_shape(stack: Stack, telling: tuple[str, ...], named: list[str]) -> bool:
-    if any(inner in _READS_COMMAND and outer in _COMMAND_LOOP for inner, outer in zip(named, named[1:], strict=False)):
+    if any(inner in _READS_COMMAND and outer in _COMMAND_LOOP for inner, outer in pairwise(named)):
         return True
     # A stripped server's background threads wait at most two nameless frames from their start.
     return stack.complete and not named and len(telling) <= _SHALLOW

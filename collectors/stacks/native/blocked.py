@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from typing import NamedTuple
 
 from ....model.stacks.sweep import KernelState
@@ -12,6 +13,7 @@ from ...process.target import Target
 from .unwinder import RIP, RSP, Unwinder, Walk
 
 _ATTEMPTS = 3
+_TIMEOUTS = 4  # A long wait often wakes once a second, only to wait again.
 _RUNNING = b"running\n"
 _SWITCHES = re.compile(rb"ctxt_switches:\s*(\d+)")
 
@@ -21,6 +23,8 @@ class Reading(NamedTuple):
     kernel: KernelState
     walk: Walk | None
     """None for a thread that is runnable, or whose stack may not be read."""
+    since: float | None = None
+    """When it was first seen in this wait."""
 
 
 class _Remembered(NamedTuple):
@@ -60,7 +64,7 @@ class BlockedReader:
                     return last.reading
                 if syscall == _RUNNING and self._progress(tid) == progress:
                     # Woken, and still waiting for a CPU: the stack stands, the state does not.
-                    return last.reading._replace(kernel=RUNNABLE)
+                    return last.reading._replace(kernel=RUNNABLE, since=None)
             seen = name_and_state(self._target, tid)
             if seen is None:
                 self._drop(tid)
@@ -74,6 +78,8 @@ class BlockedReader:
                     continue  # The kept files were those of an earlier thread with this id.
                 return Reading(name, kernel_state(self._target, tid, state, None), None)
             reading = self._copy(tid, name, state, call)
+            if last and last.reading.walk == reading.walk and _turns(progress) - _turns(last.progress) <= _TIMEOUTS:
+                reading = reading._replace(since=last.reading.since)
             if self._progress(tid) == progress:
                 # A thread woken between the reads has the right stack, but no state worth keeping.
                 if state != "R" and reading.kernel.wchan:
@@ -86,7 +92,9 @@ class BlockedReader:
         # io_uring's workers belong to the process, but never run its code.
         walk = self._unwinder.walk({RIP: call.pc, RSP: call.sp}, word) if call.pc else ((), True)
         polled = _polled_descriptor(call, word)
-        return Reading(name, kernel_state(self._target, tid, state, call, polled, deep=self._deep), walk)
+        return Reading(
+            name, kernel_state(self._target, tid, state, call, polled, deep=self._deep), walk, time.monotonic()
+        )
 
     def _progress(self, tid: int) -> bytes:
         if self._has_schedstat:
@@ -127,6 +135,12 @@ class BlockedReader:
         for descriptor in self._kept.pop(tid, ()):
             os.close(descriptor)
         return self._remembered.pop(tid, None) is not None
+
+
+def _turns(progress: bytes) -> int:
+    """How often a thread has had a CPU."""
+    last = progress.rsplit(None, 1)[-1:]
+    return int(last[0]) if last and last[0].isdigit() else 0
 
 
 def _polled_descriptor(call: BlockedCall, word: ReadWord) -> int | None:

@@ -79,10 +79,11 @@ class NativeSampler:
             self._inner_tids = {tid: self._inner_tids.get(tid) or target.inner_tid(tid) for tid in readings}
         missed = 0
         for tid in sorted(readings):
-            name, kernel, walk = readings[tid]
+            name, kernel, walk, since = readings[tid]
             missed += walk is None
             stack = table.index(self._unwinder.name(walk) if walk else NO_STACK)
-            threads.append(Thread(tid, name, stack, kernel, self._inner_tids.get(tid)))
+            unchanged_s = float(int(began - since + 0.1)) if since and since < began else 0.0
+            threads.append(Thread(tid, name, stack, kernel, self._inner_tids.get(tid), 1, unchanged_s))
         executable = target.executable()
         notes = self._space.naming_advice(executable)
         if missed:

@@ -1,0 +1,64 @@
+"""The flags and the set-up that `dbtop` and `dbtop record` share."""
+
+import argparse
+
+from ..collectors.mysql.locator import Locator
+from ..feed.collection import Collection, LiveOptions
+from ..model.disks.device import GivenBaseline
+from ..model.errors import DbtopError
+from ..model.step import Given
+from .arguments import real_number, whole_number
+from .connection import add_connection_flags, connection_settings
+
+
+def add_collecting_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("collecting").add_argument
+    add("--interval", type=real_number(0.05, 3600), default=1.0, metavar="S", help="seconds between ticks (default: 1)")
+    add("--count", type=whole_number(1), metavar="N", help="end after N ticks")
+    add(
+        "--stacks",
+        choices=("auto", "always", "off"),
+        default="auto",
+        help="auto: on request, and by itself while something stalls (default)",
+    )
+    add_baseline_flag(parser)
+    add("--keep-slot", action="store_true", help="stay connected even in the slot reserved for an administrator")
+    add(
+        "--innodb-status-interval",
+        type=real_number(0.2, 3600),
+        default=5.0,
+        metavar="S",
+        help="seconds between SHOW ENGINE INNODB STATUS, on servers that need it (default: 5)",
+    )
+    add_connection_flags(parser)
+
+
+def add_baseline_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--baseline",
+        type=_baseline,
+        action="append",
+        default=[],
+        metavar="DEVICE=READ_MS[,WRITE_MS]",
+        help="a device's unloaded latency, instead of the learned one",
+    )
+
+
+def _baseline(text: str) -> tuple[str, GivenBaseline]:
+    name, _, values = text.partition("=")
+    read, _, write = values.partition(",")
+    if not name or not (read or write):
+        raise argparse.ArgumentTypeError(f"{text!r} is not like nvme0n1=0.13 or sda=0.2,0.5")
+    latency = real_number(0.001, 10_000)
+    return name.removeprefix("/dev/"), (latency(read) if read else None, latency(write) if write else None)
+
+
+def start_collection(options: argparse.Namespace, *, can_ask: bool) -> Collection:
+    """`can_ask` says whether there is a screen on which to choose among several servers."""
+    locator = Locator(connection_settings(options), options.pid)
+    if not can_ask and (located := locator.locate()).choices:
+        raise DbtopError(located.note or "")
+    given = Given(dict(options.baseline))
+    return Collection(
+        locator, LiveOptions(options.interval, options.stacks, given, options.keep_slot, options.innodb_status_interval)
+    )

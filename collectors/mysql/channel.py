@@ -1,0 +1,72 @@
+"""Asking over the one connection, one query at a time."""
+
+import time
+from contextlib import suppress
+
+import pymysql
+
+from ..process.procfs import decode
+from .connecting import Connection
+
+Row = tuple[str | None, ...]
+
+_NO_PRIVILEGE = (1044, 1142, 1143, 1227)
+_NOT_ON_THIS_SERVER = (1049, 1054, 1109, 1146, 1286)
+_FIRST_CLIENT_ERROR = 2000
+_ENDS_CONNECTION = (0, 1053, 1152, 1820, 1927, 4031)
+_RETRY_DENIED_S = 300.0
+
+
+class Channel:
+    def __init__(self, connection: Connection, notes: dict[str, str]) -> None:
+        self._connection, self._notes = connection, notes
+        self._withheld: dict[str, float] = {}
+        self.asked = 0
+        self.asked_at: float | None = None
+        """When the outstanding query was sent."""
+        self.id = connection.thread_id()
+        self.account = "the account"
+
+    def close(self) -> None:
+        with suppress(pymysql.Error):
+            self._connection.close()
+
+    def ask(self, query: str) -> list[Row]:
+        self.asked += 1
+        self.asked_at = time.monotonic()
+        try:
+            with self._connection.cursor() as cursor:
+                cursor.execute(f"/* dbtop */ {query}")
+                return [tuple(None if cell is None else decode(cell) for cell in row) for row in cursor.fetchall()]
+        finally:
+            self.asked_at = None
+
+    def try_ask(self, query: str, privilege: str, topic: str | None = None) -> list[Row] | None:
+        """None if the server will not answer it. A query that it denies or lacks is not sent again for a while."""
+        topic = topic or query
+        if time.monotonic() < self._withheld.get(topic, 0):
+            return None
+        try:
+            rows = self.ask(query)
+        except pymysql.MySQLError as error:
+            code = error_code(error)
+            if code in _ENDS_CONNECTION or _FIRST_CLIENT_ERROR <= code < 3000:
+                raise
+            if code in _NO_PRIVILEGE:
+                self.lacks(privilege)
+            if code in _NO_PRIVILEGE + _NOT_ON_THIS_SERVER:
+                self._withheld[topic] = time.monotonic() + _RETRY_DENIED_S
+            return None
+        return rows
+
+    def lacks(self, privilege: str) -> None:
+        self._notes[privilege] = f"Some figures need a privilege: GRANT {privilege} TO {self.account};"
+
+
+def error_code(error: pymysql.MySQLError) -> int:
+    return error.args[0] if error.args and isinstance(error.args[0], int) else 0
+
+
+def whole(cell: str | None) -> int:
+    """0 for NULL, and for the negative times that a server shows after its clock was set back."""
+    return int(cell) if cell and cell.isdecimal() else 0

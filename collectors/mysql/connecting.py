@@ -1,0 +1,180 @@
+"""Opening the one connection, to a peer that may be given the credentials."""
+
+import os
+import socket
+import ssl
+import struct
+from contextlib import ExitStack
+from typing import Any
+
+import pymysql
+
+from ...model.errors import DbtopError
+from ..process.listeners import is_same_file, likely_listeners
+from ..process.trust import is_trusted, user_name
+from .locator import Locator
+from .settings import Settings
+
+_CONNECT_TIMEOUT_S = 5
+_LONGEST_SOCKET_PATH = 107
+_USUAL_SOCKETS = ("/run/mysqld/mysqld.sock", "/var/lib/mysql/mysql.sock", "/tmp/mysql.sock")
+
+
+class NoServer(DbtopError):
+    """Nothing listens."""
+
+
+class Refused(DbtopError):
+    """dbtop will not or cannot log in as it is set up."""
+
+
+class Connection(pymysql.connections.Connection):  # type: ignore[type-arg]
+    """PyMySQL's connection over a socket that was opened, and its peer checked, beforehand."""
+
+    def log_in(self, transport: socket.socket) -> None:
+        # Over a Unix socket the server expects caching_sha2_password's secret unencrypted.
+        self._secure = transport.family == socket.AF_UNIX
+        self.connect(transport)
+
+    @property
+    def is_secure(self) -> bool:
+        return self._secure
+
+
+def connect(locator: Locator) -> Connection:
+    """Waits for the server's greeting for as long as it takes: giving up and retrying would pile up connections."""
+    settings = locator.settings
+    try:
+        return _connect(locator, settings.ssl_mode)
+    except pymysql.OperationalError as error:
+        cause = getattr(error, "original_exception", None)
+        if not isinstance(cause, ssl.SSLError):
+            raise
+        if settings.ssl_mode == "PREFERRED":
+            return _connect(locator, "DISABLED")  # An old server may share no TLS version with us.
+        reason = cause.verify_message if isinstance(cause, ssl.SSLCertVerificationError) else cause.reason
+        raise Refused(f"TLS failed: {reason}. Check --ssl-ca and --ssl-mode.") from None
+
+
+def _connect(locator: Locator, ssl_mode: str) -> Connection:
+    settings = locator.settings
+    with ExitStack() as on_failure:
+        transport, may_use_stored = (_open_tcp(locator), True) if locator.uses_tcp else _open_socket(locator)
+        on_failure.enter_context(transport)
+        password = settings.get("password") if may_use_stored or settings.is_typed("password") else None
+        plugins = {} if settings.is_on("enable-cleartext-plugin") else {"mysql_clear_password": _ClearTextIfSecure}
+        connection = Connection(
+            host=settings.host,
+            user=os.fsencode(settings.get("user") or user_name(os.geteuid())),
+            password=os.fsencode(password or ""),  # PyMySQL would encode text as latin1.
+            autocommit=True,
+            program_name="dbtop",
+            defer_connect=True,
+            use_unicode=False,
+            conv={},
+            auth_plugin_map=plugins,
+            server_public_key=_public_key(settings),
+            **_tls_arguments(settings, ssl_mode, locator.uses_tcp),
+        )
+        connection.log_in(transport)
+        on_failure.pop_all()
+    return connection
+
+
+class _ClearTextIfSecure:
+    def __init__(self, connection: Connection) -> None:
+        if not connection.is_secure:
+            raise Refused("The server asks for the password in clear text. Use TLS, or --enable-cleartext-plugin.")
+        self._connection = connection
+
+    def authenticate(self, _packet: object) -> None:
+        connection: Any = self._connection
+        connection.write_packet(connection.password + b"\0")
+        connection._read_packet()
+
+
+def _open_tcp(locator: Locator) -> socket.socket:
+    host, port = locator.settings.host, locator.settings.port
+    try:
+        transport = socket.create_connection((host, port), _CONNECT_TIMEOUT_S)
+    except (OSError, UnicodeError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise NoServer(f"Cannot reach {host}:{port}: {reason}. Check -h and -P.") from None
+    transport.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # A stalled server's kernel still answers these. A vanished one is noticed in half a minute.
+    transport.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for option, value in ((socket.TCP_KEEPIDLE, 10), (socket.TCP_KEEPINTVL, 5), (socket.TCP_USER_TIMEOUT, 30_000)):
+        transport.setsockopt(socket.IPPROTO_TCP, option, value)
+    locator.saw_peer(None, is_this_box=transport.getpeername()[0] in (transport.getsockname()[0], "127.0.1.1"))
+    return transport
+
+
+def _open_socket(locator: Locator) -> tuple[socket.socket, bool]:
+    """Also whether stored credentials may go to its peer."""
+    located, configured = locator.locate(), locator.settings.get("socket")
+    process = located.process
+    if located.socket:
+        paths = [located.socket]
+    elif process:
+        paths = likely_listeners(process)
+    else:
+        paths = [] if located.choices else [path for path in _USUAL_SOCKETS if os.path.exists(path)]
+    problem = located.note or "The server has no socket that dbtop can find. If it is up, give -S or -h."
+    for path in paths:
+        try:
+            transport = _connect_unix(path)
+        except OSError as error:
+            problem = f"Cannot connect to {path}: {error.strerror or error}. Is the server up, and is this its socket?"
+            continue
+        pid, uid, _ = struct.unpack("iII", transport.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+        may_use_stored = bool(configured and is_same_file(configured, path)) or is_trusted(uid, pid)
+        if located.socket or (pid == process.pid if process else may_use_stored):
+            locator.saw_peer(pid)
+            return transport, may_use_stored
+        transport.close()
+    raise NoServer(problem)
+
+
+def _connect_unix(path: str) -> socket.socket:
+    with ExitStack() as on_failure, ExitStack() as afterwards:
+        transport = on_failure.enter_context(socket.socket(socket.AF_UNIX))
+        if len(os.fsencode(path)) > _LONGEST_SOCKET_PATH:
+            afterwards.callback(os.close, descriptor := os.open(path, os.O_PATH))
+            path = f"/proc/self/fd/{descriptor}"
+        transport.connect(path)
+        on_failure.pop_all()
+    return transport
+
+
+def _tls_arguments(settings: Settings, mode: str, over_tcp: bool) -> dict[str, Any]:
+    # As in the mysql client, a socket needs no TLS unless that is asked for outright.
+    is_implied = "ssl-mode" not in settings.options
+    if mode == "DISABLED" or (not over_tcp and (mode == "PREFERRED" or is_implied)):
+        return {"ssl_disabled": True}
+    if mode == "PREFERRED" and not settings.get("ssl-cert"):
+        return {}
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = mode == "VERIFY_IDENTITY"
+    context.verify_mode = ssl.CERT_REQUIRED if mode.startswith("VERIFY") else ssl.CERT_NONE
+    try:
+        if settings.get("ssl-ca") or settings.get("ssl-capath"):
+            context.load_verify_locations(settings.get("ssl-ca"), settings.get("ssl-capath"))
+        elif mode.startswith("VERIFY"):
+            context.load_default_certs()
+        if certificate := settings.get("ssl-cert"):
+            context.load_cert_chain(certificate, settings.get("ssl-key"), password="")
+        if ciphers := settings.get("ssl-cipher"):
+            context.set_ciphers(ciphers)
+    except OSError as error:
+        raise Refused(f"Cannot set up TLS: {error.strerror}. Check --ssl-ca, --ssl-cert and --ssl-key.") from None
+    return {"ssl": context}
+
+
+def _public_key(settings: Settings) -> bytes | None:
+    if not (path := settings.get("server-public-key-path")):
+        return None
+    try:
+        with open(path, "rb") as key:
+            return key.read()
+    except OSError as error:
+        raise Refused(f"Cannot read {path}: {error.strerror}. Check server-public-key-path.") from None

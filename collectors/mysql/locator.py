@@ -1,0 +1,136 @@
+"""Which server is meant: its process on this box, if it has one, and its socket."""
+
+import os
+import threading
+import time
+from typing import NamedTuple
+
+from ..process.discovery import SERVER_NAMES, Process, describe, find_processes
+from ..process.listeners import is_same_file, listens_on_port, unix_listeners
+from ..process.target import TargetGone, start_time
+from ..process.trust import is_trusted
+from .settings import Settings
+
+_SEARCH_EVERY_S = 0.9
+_REMOTE = "The server is not a process on this box, so its disks and stacks cannot be shown. If it is, add --pid."
+
+
+class Located(NamedTuple):
+    process: Process | None = None
+    socket: str | None = None
+    note: str | None = None
+    """Why there is no process."""
+    is_remote: bool = False
+    choices: tuple[Process, ...] = ()
+    """The servers that the user has to choose from."""
+
+
+class Locator:
+    """Once it has found a server, it follows that one through restarts, by its socket."""
+
+    def __init__(self, settings: Settings, pid: int | None = None) -> None:
+        self.settings = settings
+        self._lock = threading.Lock()
+        self._located, self._search_after = Located(), 0.0
+        self._chosen: Process | None = None
+        self._followed: str | None = None
+        self._peer: Process | None = None
+        self._has_foreign_peer = False
+        host = settings.host
+        self._is_this_box = host in ("localhost", "::1", os.uname().nodename) or host.startswith("127.")
+        self.generation = 0
+        """Rises whenever the user chooses a server."""
+        self._by_flag = True
+        if pid is not None:
+            self.choose(pid)
+            self._by_flag = True
+
+    def choose(self, pid: int) -> None:
+        if (process := describe(pid)) is None:
+            raise TargetGone(pid)
+        self._chosen, self._followed, self._peer, self._by_flag = process, None, None, False
+        self._located, self._search_after = Located(), 0.0
+        self.generation += 1
+
+    @property
+    def uses_tcp(self) -> bool:
+        """A chosen process overrides the address in option files, which may be another server's."""
+        if self._chosen is None:
+            return self.settings.uses_tcp
+        return (
+            self._by_flag and self.settings.uses_tcp and any(map(self.settings.is_typed, ("host", "port", "protocol")))
+        )
+
+    def saw_peer(self, pid: int | None, *, is_this_box: bool = True) -> None:
+        """What a connection showed, for a user who may not look into the server's process."""
+        peer = describe(pid) if pid else None
+        self._peer = peer if peer and peer.name.startswith(SERVER_NAMES) else None
+        self._has_foreign_peer, self._is_this_box = self._peer is None, is_this_box
+        if self._located.process is None:
+            self._search_after = 0.0
+
+    def locate(self) -> Located:
+        # Whoever searches may be held up by a path, and the others then go on with what is known.
+        if self._lock.acquire(timeout=0.2):
+            try:
+                located, now = self._located, time.monotonic()
+                has_ended = located.process is not None and not _lives(located.process)
+                is_whole = located.process is not None and (located.socket is not None or self.uses_tcp)
+                if has_ended or (not is_whole and now >= self._search_after):
+                    self._located = self._search()
+                    self._search_after = now + _SEARCH_EVERY_S * (5 if self._located.is_remote else 1)
+                    if self._located.process and self._located.socket:
+                        self._followed = self._located.socket
+            finally:
+                self._lock.release()
+        return self._located
+
+    def _search(self) -> Located:
+        settings, chosen = self.settings, self._chosen
+        typed = settings.get("socket") if settings.is_typed("socket") and self._by_flag else None
+        if chosen and _lives(chosen):
+            return Located(chosen, None if self.uses_tcp else typed or next(iter(unix_listeners(chosen)), None))
+        if self.uses_tcp and not self._is_this_box:
+            return Located(note=_REMOTE, is_remote=True)
+        found = find_processes(SERVER_NAMES)
+        if self.uses_tcp:
+            process = next((process for process in found if listens_on_port(process, settings.port)), None)
+            return Located(process) if process else self._nothing_at(f"port {settings.port}", None)
+        wanted = typed or self._followed or (None if chosen else settings.get("socket"))
+        sockets = {process: unix_listeners(process) for process in found}
+        if wanted:
+            for process, paths in sockets.items():
+                if any(is_same_file(wanted, path) or _inside(path) == _inside(wanted) != wanted for path in paths):
+                    return Located(process, wanted if os.path.exists(wanted) else paths[0])
+            if self._peer and _lives(self._peer):
+                return Located(self._peer, wanted)
+            if typed or self._followed or os.path.exists(wanted):
+                return self._nothing_at(wanted, wanted)
+        if chosen:
+            return Located(note=f"Process {chosen.pid} has ended.")
+        return _only_server(sockets)
+
+    def _nothing_at(self, address: str, socket: str | None) -> Located:
+        if self._has_foreign_peer:
+            return Located(socket=socket, note=_REMOTE, is_remote=True)
+        return Located(socket=socket, note=f"No mysqld or mariadbd process listens on {address}.")
+
+
+def _only_server(sockets: dict[Process, list[str]]) -> Located:
+    trusted = [process for process in sockets if is_trusted(process.uid, process.pid)]
+    if len(trusted) == 1:
+        return Located(trusted[0], next(iter(sockets[trusted[0]]), None))
+    if not sockets:
+        return Located(note="No mysqld or mariadbd process runs here. For a server elsewhere, give -h HOST.")
+    pids = ", ".join(str(process.pid) for process in trusted or sockets)
+    problem = "Several servers run here" if trusted else "Only other users' processes are named like a server"
+    return Located(note=f"{problem}: {pids}. Choose one with --pid.", choices=tuple(trusted))
+
+
+def _lives(process: Process) -> bool:
+    return start_time(process.pid) == process.started
+
+
+def _inside(path: str) -> str:
+    """A container's socket keeps its inner path through a restart, while the pid in our path to it changes."""
+    return "/" + path.split("/", 4)[4] if path.startswith("/proc/") and path.count("/") > 3 else path

@@ -1,0 +1,82 @@
+"""Status counters and variables, which answer in every stall that was staged."""
+
+import time
+
+from msgspec.structs import replace
+
+from ...model.redo.probe import LSN_COUNTERS, counted_position, needs_innodb_status
+from ...model.sample import LogSection, StatusReading
+from .channel import Channel
+from .innodb_status import parse_log_section
+
+_SEMI_SYNC = [f"rpl_semi_sync_{role}" for role in ("source", "master")]
+_LSNS = [name for pair in LSN_COUNTERS for name in pair]
+_COUNTERS = [
+    *"""uptime questions com_commit threads_running threads_connected innodb_row_lock_current_waits
+    innodb_buffer_pool_wait_free innodb_buffer_pool_reads innodb_buffer_pool_read_requests
+    innodb_buffer_pool_pages_total innodb_checkpoint_max_age innodb_redo_log_capacity_resized
+    innodb_redo_log_resize_status innodb_redo_log_enabled""".split(),  # noqa: SIM905
+    *_LSNS,
+    *(f"{prefix}_{name}" for prefix in _SEMI_SYNC for name in ("clients", "wait_sessions", "yes_tx")),
+]
+_VARIABLES = [
+    *"""version version_comment hostname aurora_version max_connections event_scheduler performance_schema
+    admin_port extra_port datadir tmpdir log_bin_basename innodb_log_group_home_dir innodb_log_file_size
+    innodb_log_files_in_group innodb_log_spin_cpu_abs_lwm innodb_page_size innodb_thread_concurrency
+    innodb_buffer_pool_size""".split(),  # noqa: SIM905
+    *(f"{prefix}_timeout" for prefix in _SEMI_SYNC),
+]
+_VARIABLES_VALID_S = 10.0
+_SLOW_STATUS_FACTOR = 50
+
+
+def _query(kind: str, names: list[str]) -> str:
+    return f"SHOW GLOBAL {kind} WHERE Variable_name IN ({', '.join(repr(name) for name in names)})"
+
+
+_COUNTERS_QUERY, _VARIABLES_QUERY = _query("STATUS", _COUNTERS), _query("VARIABLES", _VARIABLES)
+_LSNS_QUERY = _query("STATUS", _LSNS)
+
+
+class StatusReader:
+    def __init__(self, channel: Channel, innodb_status_every_s: float) -> None:
+        self._channel, self._innodb_status_every_s = channel, innodb_status_every_s
+        self._variables: dict[str, str] = {}
+        self._variables_due = self._innodb_status_due = 0.0
+        self._ages: list[int] = []
+        self._last: dict[str, int] = {}
+
+    def read(self) -> StatusReading:
+        began = time.monotonic()
+        values = self._pairs(_COUNTERS_QUERY)
+        at, asked = time.monotonic(), self._channel.asked
+        counters = {name: int(value) for name, value in values.items() if value.isdecimal()}
+        # The stall line moves when the log is resized, and a full server may just have been given more slots.
+        has_changed = counters.get("innodb_checkpoint_max_age") != self._last.get("innodb_checkpoint_max_age")
+        is_full = counters.get("threads_connected", 0) >= int(self._variables.get("max_connections", 0))
+        if at >= self._variables_due or has_changed or is_full:
+            self._variables, self._variables_due = self._pairs(_VARIABLES_QUERY), at + _VARIABLES_VALID_S
+        settings = self._variables | {name: value for name, value in values.items() if name not in counters}
+        ages, self._ages, self._last = tuple(self._ages), [], counters
+        return StatusReading(at, counters, settings, None, ages, asked, at - began)
+
+    def with_innodb_status(self, reading: StatusReading) -> StatusReading:
+        """That statement takes latches, so it is sent only where nothing else has the LSNs, and rarely."""
+        if not needs_innodb_status(reading) or reading.at < self._innodb_status_due:
+            return reading
+        return replace(reading, log=self._log_section())
+
+    def note_age(self) -> None:
+        """A small log's age swings within a tick, and one look a tick would miss most of its peaks."""
+        if position := counted_position({name: int(value) for name, value in self._pairs(_LSNS_QUERY).items()}):
+            self._ages.append(max(0, position.lsn - position.checkpoint_lsn))
+
+    def _log_section(self) -> LogSection | None:
+        began = time.monotonic()
+        rows = self._channel.try_ask("SHOW ENGINE INNODB STATUS", "PROCESS ON *.*")
+        pause_s = max(self._innodb_status_every_s * 0.98, _SLOW_STATUS_FACTOR * (time.monotonic() - began))
+        self._innodb_status_due = began + pause_s
+        return parse_log_section(rows[0][2] or "") if rows else None
+
+    def _pairs(self, query: str) -> dict[str, str]:
+        return {name.lower(): value or "" for name, value in self._channel.ask(query) if name}

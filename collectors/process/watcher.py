@@ -1,0 +1,80 @@
+"""The server's process: its CPU and I/O, and the states of its threads."""
+
+import os
+import time
+from contextlib import suppress
+
+from ...model.sample import BlockedThread, ProcessReading, ThreadScan
+from ..budget import Budget
+from .cgroups import Cgroups
+from .discovery import Process
+from .kernel_state import observe, thread_states
+from .procfs import decode, read_short, read_text, split_stat, status_field
+from .target import Target, TargetGone
+
+_CALM_SHARE, _CLOSE_SHARE = 0.002, 0.04
+_MOST_BLOCKED = 64
+_LIMIT_VALID_S = 5.0
+_TICKS = os.sysconf("SC_CLK_TCK")
+
+
+class ProcessWatcher:
+    def __init__(self) -> None:
+        self._target: Target | None = None
+        self._calm, self._close = Budget(burst_s=0.05), Budget(burst_s=0.4)
+        self._limit: tuple[float, float | None] = (0, None)
+
+    def read(self, process: Process, *, closely: bool) -> ProcessReading:
+        try:
+            return self._read(self._target_for(process), closely)
+        except TargetGone:
+            return ProcessReading(time.monotonic(), note=f"The server's process, {process.pid}, has ended.")
+
+    def _target_for(self, process: Process) -> Target:
+        if self._target and (self._target.pid, self._target.started) != (process.pid, process.started):
+            self._target.close()
+            self._target, self._limit = None, (0, None)
+        self._target = self._target or Target(process.pid, process.started)
+        return self._target
+
+    def _read(self, target: Target, closely: bool) -> ProcessReading:
+        fields, at = split_stat(read_short("stat", target.directory))[1], time.monotonic()
+        if not fields:
+            raise TargetGone(target.pid)
+        io = read_text("io", target.directory)
+        moved = [int(count) for name in ("read_bytes", "write_bytes") for count in status_field(io, name)]
+        if at > self._limit[0]:
+            self._limit = (at + _LIMIT_VALID_S, _cpu_limit(target.pid))
+        budget, scan = self._close if closely else self._calm, None
+        if budget.allows(_CLOSE_SHARE if closely else _CALM_SHARE):
+            began = time.thread_time()
+            scan = _scan(target)
+            budget.spend(time.thread_time() - began)
+        return ProcessReading(
+            at,
+            target.pid,
+            started=target.started or 0,
+            state=decode(fields[0]),
+            threads=int(fields[17]),
+            cpu_s=(int(fields[11]) + int(fields[12])) / _TICKS,
+            cpu_limit=self._limit[1],
+            io_bytes=sum(moved) if moved else None,
+            scan=scan,
+        )
+
+
+def _cpu_limit(pid: int) -> float | None:
+    with suppress(OSError):
+        cores = len(os.sched_getaffinity(pid))
+        return min(cores, Cgroups(pid).cpu_quota() or cores)
+    return None
+
+
+def _scan(target: Target) -> ThreadScan:
+    states = thread_states(target)
+    blocked = []
+    for tid, name, state in states:
+        if state == "D" and len(blocked) < _MOST_BLOCKED:
+            runs = target.read(tid, "schedstat").split()[2:]
+            blocked.append(BlockedThread(tid, name, observe(target, tid, state), int(runs[0]) if runs else None))
+    return ThreadScan(time.monotonic(), sum(state == "R" for _, _, state in states), tuple(blocked))

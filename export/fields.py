@@ -1,0 +1,122 @@
+"""How figures are put into words, once for the screen, the text output and the report."""
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ..model.diagnosis.finding import Finding
+from ..model.disks.baseline import PROVISIONAL
+from ..model.disks.device import Disk, Saturation
+from ..model.disks.storage import Throttle
+from ..model.redo.headroom import Redo
+from ..model.sample import Filesystem
+from ..model.stacks.groups import Group
+from ..model.stacks.names import basename
+from ..model.text import UNKNOWN, counted, duration, number, size
+from ..model.tick import Tick
+
+
+class Column(NamedTuple):
+    title: str
+    width: int
+    text: Callable[[Disk], str]
+
+
+def clock(epoch: float, form: str = "%H:%M:%S") -> str:
+    return time.strftime(form, time.localtime(epoch)) if epoch else "time unknown"
+
+
+def moment(epoch: float) -> str:
+    return clock(epoch, "%Y-%m-%d %H:%M:%S")
+
+
+def percent(value: float | None) -> str:
+    return UNKNOWN if value is None else f"{value:.0f}"
+
+
+def ratio(saturation: Saturation | None) -> str:
+    """A tilde marks a provisional baseline."""
+    if saturation is None:
+        return UNKNOWN
+    digits = f"{saturation.ratio:.1f}" if saturation.ratio < 99.95 else number(saturation.ratio)
+    return f"{'~' if saturation.source == PROVISIONAL else ''}{digits}"
+
+
+def _megabytes(rate: float | None) -> str:
+    return number(None if rate is None else rate / 2**20)
+
+
+DISK_COLUMNS = {
+    "util": Column("util%", 5, lambda d: percent(d.rates.util_pct)),
+    "queue": Column("queue", 5, lambda d: number(d.rates.queue)),
+    "read_await": Column("r ms", 5, lambda d: number(d.rates.read.await_ms)),
+    "write_await": Column("w ms", 5, lambda d: number(d.rates.write.await_ms)),
+    "saturation": Column("×base", 5, lambda d: ratio(d.saturation)),
+    "reads": Column("r/s", 5, lambda d: number(d.rates.read.iops)),
+    "writes": Column("w/s", 5, lambda d: number(d.rates.write.iops)),
+    "read_bytes": Column("rMiB/s", 6, lambda d: _megabytes(d.rates.read.bytes_per_s)),
+    "write_bytes": Column("wMiB/s", 6, lambda d: _megabytes(d.rates.write.bytes_per_s)),
+    "in_flight": Column("held", 4, lambda d: UNKNOWN if d.in_flight is None else str(d.in_flight)),
+    "flushes": Column("f/s", 5, lambda d: number(d.rates.flush.iops)),
+    "flush_await": Column("f ms", 5, lambda d: number(d.rates.flush.await_ms)),
+    "knee": Column("knee", 7, lambda d: f"{d.knee[0]}-{d.knee[1]}" if d.knee else UNKNOWN),
+}
+
+
+def server_name(tick: Tick) -> str | None:
+    if not tick.version:
+        return None
+    vendor = "Percona" if "Percona" in (tick.activity.setting("version_comment") or "") else "MySQL"
+    return f"{'MariaDB' if 'MariaDB' in tick.version else vendor} {tick.version.partition('-')[0]}"
+
+
+def finding_extent(finding: Finding) -> str:
+    return duration(round(finding.duration_s)) + (f", {counted(finding.threads, 'thread')}" if finding.threads else "")
+
+
+def filesystem_text(filesystem: Filesystem) -> str:
+    space = f"{size(filesystem.free)} free of {size(filesystem.size)}" if filesystem.size else "free space unknown"
+    untraced = "its pool's disks are not traced" if filesystem.kind == "zfs" else "no block device"
+    devices = f"on {', '.join(filesystem.devices)}" if filesystem.devices else f"{filesystem.kind}: {untraced}"
+    return f"{filesystem.mount} ({', '.join(filesystem.roles)}): {space}, {devices}"
+
+
+def throttle_text(throttle: Throttle) -> str:
+    return f"cgroup limit on {throttle.device}: {number(throttle.rate)} of {throttle.limit} {throttle.unit}"
+
+
+def redo_absence(tick: Tick) -> str:
+    """Why there are no redo figures."""
+    if tick.redo_note:
+        return tick.redo_note
+    if tick.link.state != "ok":
+        return f"Redo figures need SQL. {tick.link.message or 'This source has none.'}"
+    return next((note for note in tick.notes if "GRANT PROCESS" in note), "Waiting for InnoDB's status.")
+
+
+def redo_position(redo: Redo) -> str:
+    if redo.stall_at is None:
+        return f"age {size(redo.age)}; the log's size is unknown, so give --redo-capacity"
+    origin = "computed" if redo.is_computed else "server's own"
+    log = f", log {size(redo.capacity)}{', resizing' if redo.resizing else ''}" if redo.capacity else ""
+    return f"age {size(redo.age)}, stalls at {size(redo.stall_at)} ({origin}){log}"
+
+
+def redo_pace(redo: Redo) -> list[str]:
+    parts = []
+    if redo.headroom is not None:
+        parts.append(f"headroom {size(redo.headroom)} ({percent(redo.headroom_pct)}%)")
+    if redo.write_rate is not None:
+        parts.append(f"writing {size(redo.write_rate)}/s")
+    if redo.seconds_to_stall and redo.seconds_to_stall < 3600:
+        parts.append(f"full in {duration(redo.seconds_to_stall)}")
+    if redo.cycle_s:
+        parts.append(f"cycles in {duration(redo.cycle_s)}")
+    return parts
+
+
+def group_path(group: Group) -> str:
+    """A stack on one line, led by the file for a thread that waits on one."""
+    kernel = group.kernel
+    is_on_file = kernel.file and kernel.file.startswith("/")
+    return " < ".join(([f"{kernel.syscall} {basename(kernel.file or '')}"] if is_on_file else []) + list(group.path))

@@ -1,0 +1,116 @@
+"""A tick as one line of JSON. Keys may be added, and never renamed or removed."""
+
+import json
+from typing import Any
+
+from msgspec import to_builtins
+
+from ..model.diagnosis.finding import Finding
+from ..model.disks.device import Disk
+from ..model.redo.headroom import Redo
+from ..model.stacks.groups import GroupFilter, Tally
+from ..model.tick import Tick
+
+_TOP_STACKS = 10
+
+Fields = dict[str, Any]
+
+
+def record_json(tick: Tick) -> str:
+    return json.dumps(record_fields(tick)) + "\n"
+
+
+def record_fields(tick: Tick) -> Fields:
+    activity = tick.activity
+    is_current = tick.link.state == "ok"
+    return {
+        "time": tick.time or None,
+        "interval_s": _rounded(tick.interval_s),
+        "server": {
+            "state": tick.link.state,
+            "version": tick.version,
+            "pid": tick.process.pid,
+            "message": tick.link.message,
+            "remote": tick.is_remote,
+            "age_s": _rounded(tick.age_s(tick.status_at)),
+            "qps": _rounded(activity.qps) if is_current else None,
+            "running": activity.running if is_current else None,
+            "connected": activity.counter("threads_connected") if is_current else None,
+            "cores_used": _rounded(tick.process.cores_used),
+        },
+        "host": {
+            name: None if tick.is_remote else _rounded(getattr(tick.host, name))
+            for name in ("cpu_pct", "io_some_pct", "io_full_pct")
+        },
+        "disks": [_disk_fields(disk) for disk in tick.disks],
+        "filesystems": [
+            {name: getattr(filesystem, name) for name in filesystem.__struct_fields__}
+            for filesystem in tick.filesystems
+        ],
+        "io_limits": to_builtins(tick.throttles),
+        "redo": tick.redo and _redo_fields(tick.redo, tick),
+        "redo_note": tick.redo_note,
+        "findings": [_finding_fields(finding) for finding in tick.findings],
+        "stacks": top_stacks(tick),
+    }
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, 4)
+
+
+def _disk_fields(disk: Disk) -> Fields:
+    rates = disk.rates
+    fields: Fields = {
+        "name": disk.name,
+        "label": disk.label,
+        "roles": disk.roles,
+        "state": disk.state,
+        "util_pct": _rounded(rates.util_pct),
+        "queue": _rounded(rates.queue),
+        "in_flight": disk.in_flight,
+    }
+    for kind, flow in (("read", rates.read), ("write", rates.write), ("discard", rates.discard)):
+        fields |= {f"{kind}_{name}": _rounded(getattr(flow, name)) for name in flow.__struct_fields__}
+    fields |= {"flush_iops": _rounded(rates.flush.iops), "flush_await_ms": _rounded(rates.flush.await_ms)}
+    for kind, saturation in (("read", disk.read_saturation), ("write", disk.write_saturation)):
+        fields[f"{kind}_saturation"] = saturation and _rounded(saturation.ratio)
+        fields[f"{kind}_baseline_ms"] = saturation and _rounded(saturation.baseline_ms)
+        fields[f"{kind}_baseline_source"] = saturation and saturation.source
+    return fields | {"knee": disk.knee}
+
+
+def _redo_fields(redo: Redo, tick: Tick) -> Fields:
+    exact = ("lsn", "checkpoint_age", "modified_age", "capacity", "stall_at", "async_at", "sync_at", "headroom")
+    measured = ("headroom_pct", "headroom_s", "write_rate", "checkpoint_rate", "seconds_to_stall", "cycle_s")
+    return {
+        **{name: getattr(redo, name) for name in exact},
+        **{name: _rounded(getattr(redo, name)) for name in measured},
+        "stall_at_computed": redo.is_computed if redo.stall_at else None,
+        "resizing": redo.resizing,
+        "age_s": _rounded(tick.age_s(redo.at)),
+        "sizing": to_builtins(redo.sizing),
+    }
+
+
+def _finding_fields(finding: Finding) -> Fields:
+    return {
+        "cause": finding.cause,
+        "summary": finding.summary,
+        "evidence": finding.evidence,
+        "blocker": finding.blocker,
+        "candidates": finding.candidates,
+        "kill": finding.kill_statement,
+        "advice": finding.advice,
+        "duration_s": round(finding.duration_s, 1),
+        "threads": finding.threads,
+    }
+
+
+def top_stacks(tick: Tick) -> list[Fields] | None:
+    """None unless a sample came in with this tick."""
+    if tick.sweep is None or tick.sweep_at != tick.at:
+        return None
+    rows, idle = Tally([tick.sweep]).rows(GroupFilter())
+    stacks = [{"threads": count, "wait": group.wait, "frames": group.path} for count, group in rows[:_TOP_STACKS]]
+    return [*stacks, {"threads": idle, "wait": "idle", "frames": ()}]

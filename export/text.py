@@ -1,0 +1,61 @@
+"""A tick as a block of plain text."""
+
+from collections.abc import Iterator
+
+from ..model.stacks.groups import GroupFilter, Tally
+from ..model.text import duration, number, printable
+from ..model.tick import Tick
+from . import fields
+
+_COLUMNS = [
+    fields.DISK_COLUMNS[name]
+    for name in ("util", "queue", "in_flight", "reads", "writes", "read_await", "write_await", "saturation", "knee")
+]
+_TOP_STACKS, _PATH_WIDTH = 8, 160
+
+
+def record_text(tick: Tick) -> str:
+    return "".join(f"{printable(line).rstrip()}\n" for line in _lines(tick)) + "\n"
+
+
+def _lines(tick: Tick) -> Iterator[str]:
+    head = [fields.moment(tick.time), fields.server_name(tick), tick.process.pid and f"pid {tick.process.pid}"]
+    if tick.link.state == "ok":
+        head += [f"{number(tick.activity.qps)} qps", f"running {tick.activity.running}"]
+    elif tick.link.message:
+        head.append(f"sql {tick.link.state}: {tick.link.message}")
+    yield "  ".join(str(part) for part in head if part)
+    for finding in tick.findings:
+        yield f"{finding.cause} ({fields.finding_extent(finding)}): {finding.summary}"
+        yield from (f"    {line}" for line in finding.evidence)
+        yield f"    Next: {finding.advice}"
+    yield from disk_lines(tick)
+    if tick.redo:
+        stale_s = tick.stale_s(tick.redo.at)
+        age = f" ({duration(stale_s)} ago)" if stale_s else ""
+        yield f"redo{age}: {'; '.join([fields.redo_position(tick.redo), *fields.redo_pace(tick.redo)])}"
+    elif tick.link.state == "ok":
+        yield f"redo: {fields.redo_absence(tick)}"
+    if tick.sweep and tick.sweep_at == tick.at:
+        yield from stack_lines(Tally([tick.sweep]), _TOP_STACKS)
+
+
+def disk_lines(tick: Tick) -> Iterator[str]:
+    if tick.disks:
+        name_width = max(6, *(len(disk.label or disk.name) for disk in tick.disks))
+        role_width = max(5, *(len(",".join(disk.roles)) for disk in tick.disks))
+        titles = " ".join(column.title.rjust(column.width) for column in _COLUMNS)
+        yield f"{'device':{name_width}} {'roles':{role_width}} {titles}  state"
+        for disk in tick.disks:
+            if disk.roles or disk.state != "idle":
+                cells = " ".join(column.text(disk).rjust(column.width) for column in _COLUMNS)
+                yield f"{disk.label or disk.name:{name_width}} {','.join(disk.roles):{role_width}} {cells}  {disk.state}"
+    yield from map(fields.filesystem_text, tick.filesystems)
+    yield from map(fields.throttle_text, tick.throttles)
+
+
+def stack_lines(tally: Tally, most: int) -> Iterator[str]:
+    rows, idle = tally.rows(GroupFilter())
+    for count, group in rows[:most]:
+        yield f"{count:6d}  {group.wait:13} {fields.group_path(group)[:_PATH_WIDTH]}"
+    yield f"{idle:6d}  idle"

@@ -1,0 +1,142 @@
+"""The live loop: a clock, the sources, and the model's step."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..collectors.disks.diskstats import DiskReader
+from ..collectors.disks.storage import StorageReader
+from ..collectors.mysql.locator import Locator
+from ..collectors.process.host import read_host
+from ..collectors.process.watcher import ProcessWatcher
+from ..model.sample import DiskReading, HostReading, Link, ProcessReading, Sample, StatusReading, StorageReading
+from ..model.sessions import SessionsReading
+from ..model.stacks.sweep import Sweep
+from ..model.step import Given, State, step
+from ..model.tick import Tick
+from ..model.wants import Wants
+from .sampling import Sampling
+from .source import Mailbox, Source
+
+if TYPE_CHECKING:
+    from ..collectors.mysql.poller import SqlPoller
+
+_DEADLINE_S = 0.25
+_FIRST_DEADLINE_S = 0.7
+
+
+class LiveOptions(NamedTuple):
+    interval_s: float = 1.0
+    stacks: str = "auto"
+    given: Given = Given()
+    keep_slot: bool = False
+    innodb_status_every_s: float = 5.0
+
+
+class Stepped(NamedTuple):
+    before: State
+    sample: Sample
+    tick: Tick
+
+
+class Collection:
+    def __init__(self, locator: Locator, options: LiveOptions) -> None:
+        self.locator, self.options = locator, options
+        self.on_user_sweep: Callable[[], None] = lambda: None
+        self.lists_sessions = False
+        self._mailbox, self._wants, self._stopped = Mailbox(), Wants(), threading.Event()
+        self._disks, self._storage, self._watcher = DiskReader(), StorageReader(), ProcessWatcher()
+        self._sql: SqlPoller | None = None
+        self.sampling = Sampling(locator, self._deliver_sweep)
+        readers = {
+            "disks": self._read_disks,
+            "the process": self._read_process,
+            "filesystems": self._read_storage,
+            "SQL": self._read_sql,
+        }
+        self._sources = [Source(name, read, self._mailbox) for name, read in readers.items()]
+
+    def steps(self) -> Iterator[Stepped]:
+        """One a tick, until closed. Ticks that were missed are skipped, not made up for."""
+        state, due, interval_s = State(self.options.given), time.monotonic(), self.options.interval_s
+        generation = None
+        while not self._stopped.wait(max(0.0, due - time.monotonic())):
+            priming, generation = generation != self.locator.generation, self.locator.generation
+            sample = self._gather(priming)
+            before = state
+            state, tick, self._wants = step(before, sample)
+            if self._wants.stacks or self.options.stacks == "always":
+                self.sample_by_itself(tick)
+            yield Stepped(before, sample, tick)
+            due += interval_s
+            if due < time.monotonic():
+                due = time.monotonic() + interval_s
+
+    def sample_by_itself(self, tick: Tick) -> None:
+        if self.options.stacks != "off" and tick.process.pid is not None:
+            self.sampling.sample_if_affordable()
+
+    def close(self) -> None:
+        self._stopped.set()
+        self.sampling.close()
+        for source in self._sources:
+            source.close()
+        if self._sql:
+            self._sql.close_if_idle()
+
+    def _gather(self, priming: bool) -> Sample:
+        now, at = time.time(), time.monotonic()
+        for source in self._sources:
+            source.trigger()
+        deadline = at + (_FIRST_DEADLINE_S if priming else min(_DEADLINE_S, self.options.interval_s / 2))
+        for source in self._sources:
+            source.wait(deadline)
+        take = self._mailbox.take
+        problems = (*(source.problem for source in self._sources), self.sampling.problem)
+        return Sample(
+            now,
+            at,
+            self._sql.link() if self._sql else Link("unresponsive", "Connecting."),
+            take(DiskReading),
+            take(HostReading),
+            take(ProcessReading),
+            take(StorageReading),
+            take(StatusReading),
+            take(SessionsReading),
+            take(Sweep),
+            tuple(filter(None, problems)),
+            priming,
+        )
+
+    def _deliver_sweep(self, sweep: Sweep | None, was_asked_for: bool) -> None:
+        if sweep:
+            self._mailbox.put(sweep)
+        elif was_asked_for:
+            self.on_user_sweep()
+
+    def _read_disks(self) -> Iterator[object]:
+        yield read_host()
+        yield self._disks.read()
+
+    def _read_process(self) -> Iterator[object]:
+        located = self.locator.locate()
+        if located.process:
+            yield self._watcher.read(located.process, closely=self._wants.threads)
+        else:
+            yield ProcessReading(time.monotonic(), note=located.note, is_remote=located.is_remote)
+
+    def _read_storage(self) -> Iterator[object]:
+        process = self.locator.locate().process
+        yield self._storage.read(process and process.pid, self._sql.settings if self._sql else {})
+
+    def _read_sql(self) -> Iterator[object]:
+        if self._sql is None:
+            from ..collectors.mysql.poller import SqlPoller  # Slow to import, which only this source should wait for.
+
+            options = self.options
+            self._sql = SqlPoller(
+                self.locator, keep_slot=options.keep_slot, innodb_status_every_s=options.innodb_status_every_s
+            )
+        self._sql.lists_sessions = self.lists_sessions
+        return self._sql.poll(self._wants, spare_s=0.75 * self.options.interval_s)

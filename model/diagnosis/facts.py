@@ -1,0 +1,113 @@
+"""The evidence that rules may use: only what is recent enough to describe the present."""
+
+from collections import Counter
+from functools import cached_property
+
+from ..activity import Activity
+from ..disks.device import Disk
+from ..load import Blocked
+from ..redo.headroom import Redo
+from ..sessions import Session, SessionsReading
+from ..stacks import signatures as waits
+from ..stacks.sweep import Sweep
+from ..stacks.waits import wait_of
+from ..text import counted
+from ..tick import Tick
+
+LASTING_S = 2
+"""The server counts whole seconds, so 1 can mean a moment."""
+
+_STATUS_FRESH_S = 4.5
+_REDO_FRESH_S = 7.0
+_FRESH_S = 3.0
+_STUCK_S = 0.9
+_HARMLESS_WAITS = (waits.IDLE, waits.CPU, waits.SLEEP)
+_COMMIT_STATES = ("waiting for handler commit", "commit", "updating status", "query end")
+
+
+class Facts:
+    def __init__(self, tick: Tick) -> None:
+        self.tick = tick
+        self.activity = tick.activity if self._is_fresh(tick.status_at, _STATUS_FRESH_S) else Activity()
+        self.redo: Redo | None = tick.redo if tick.redo and self._is_fresh(tick.redo.at, _REDO_FRESH_S) else None
+        listing = tick.sessions
+        self.listing: SessionsReading | None = listing if listing and self._is_fresh(listing.at, _FRESH_S) else None
+        self.has_scan = self._is_fresh(tick.process.scanned_at, _FRESH_S)
+        self.blocked: tuple[Blocked, ...] = tick.process.blocked if self.has_scan else ()
+        is_servers = tick.sweep and tick.sweep.pid == tick.process.pid
+        self.sweep: Sweep | None = tick.sweep if is_servers and self._is_fresh(tick.sweep_at, _FRESH_S) else None
+
+    def _is_fresh(self, at: float | None, limit_s: float) -> bool:
+        return at is not None and self.tick.at - at <= max(limit_s, 1.5 * (self.tick.interval_s or 0))
+
+    @cached_property
+    def active(self) -> list[Session]:
+        if self.listing is None or self.activity.running == 0 and self.listing.at < (self.tick.status_at or 0):
+            return []
+        return [session for session in self.listing.sessions if session.is_active]
+
+    def in_state(self, *phrases: str) -> list[Session]:
+        """Active sessions whose state holds any of these lower-case phrases, the longest-running first."""
+        found = [s for s in self.active if any(phrase in s.state.lower() for phrase in phrases)]
+        return sorted(found, key=lambda session: -session.time_s)
+
+    @cached_property
+    def stuck_in_commit(self) -> list[Session]:
+        return [s for s in self.active if s.time_s >= LASTING_S and s.state.lower() in _COMMIT_STATES]
+
+    @cached_property
+    def stuck(self) -> list[Blocked]:
+        """Threads that have stayed in one uninterruptible wait from one look to the next."""
+        return [entry for entry in self.blocked if entry.stuck_s >= _STUCK_S]
+
+    @cached_property
+    def waits(self) -> Counter[str]:
+        """How many of the server's threads are in each kind of wait, by their stacks."""
+        sweep = self.sweep
+        return Counter(wait_of(sweep.stacks[t.stack], t.kernel) for t in sweep.threads) if sweep else Counter()
+
+    @cached_property
+    def lasting_waits(self) -> Counter[str]:
+        """Likewise, for the threads that were in the same wait when last sampled."""
+        sweep = self.sweep
+        lasting = [thread for thread in sweep.threads if thread.unchanged_s >= _STUCK_S] if sweep else []
+        return Counter(wait_of(sweep.stacks[t.stack], t.kernel) for t in lasting) if sweep else Counter()
+
+    @cached_property
+    def held_waits(self) -> list[tuple[str, int]]:
+        """The waits that are not of a thread's own choosing, commonest first."""
+        return [(wait, count) for wait, count in self.waits.most_common() if wait not in _HARMLESS_WAITS]
+
+    @property
+    def held_threads(self) -> int | None:
+        """For a cause that holds up everything: the best count there is of the threads with work to do."""
+        return self.activity.running or sum(count for _, count in self.held_waits) or len(self.blocked) or None
+
+    @property
+    def server_disks(self) -> list[Disk]:
+        """Every device, while the server's own are not known."""
+        known = bool(self.tick.filesystems)
+        return [disk for disk in self.tick.disks if disk.roles or not known]
+
+    @property
+    def is_stopped(self) -> bool:
+        reading = self.tick.process.reading
+        return reading is not None and reading.state in ("T", "t")
+
+    @property
+    def lost_progress(self) -> bool:
+        """Far fewer queries than of late, although clients are waiting."""
+        activity = self.activity
+        usual = activity.usual_qps or 0
+        return usual >= 10 and activity.qps is not None and activity.qps < usual / 4 and (activity.running or 0) >= 2
+
+    def common_evidence(self) -> list[str]:
+        """What shows the effect of a stall, whatever its cause."""
+        lines = []
+        if self.lost_progress:
+            lines.append(f"Queries fell to {self.activity.qps:.0f} a second from {self.activity.usual_qps:.0f}.")
+        if self.held_waits:
+            lines.append(f"Stacks: {', '.join(f'{count} {wait}' for wait, count in self.held_waits[:4])}.")
+        elif self.stuck_in_commit:
+            lines.append(f"{counted(len(self.stuck_in_commit), 'connection')} cannot commit.")
+        return lines

@@ -1,0 +1,46 @@
+"""What a rule concludes."""
+
+from enum import IntEnum
+
+from msgspec import Struct
+
+
+class Rank(IntEnum):
+    """The order of findings. Each cause can bring about those below it, and rarely those above."""
+
+    STOPPED = 0
+    FROZEN = 10
+    HUNG = 20
+    NO_SPACE = 30
+    SMALL_REDO = 40
+    THROTTLED = 50
+    DISK_TAKEN_BY_OTHERS = 60
+    SEMI_SYNC = 70
+    TABLE_FLUSH = 80
+    GLOBAL_LOCK = 90
+    METADATA_LOCK = 100
+    ROW_LOCK = 110
+    BUFFER_POOL = 120
+    DISK_FILLED_BY_SERVER = 130
+    REDO = 140
+    CPU = 150
+    CONNECTIONS = 160
+    UNKNOWN = 170
+
+
+class Finding(Struct, frozen=True, omit_defaults=True):
+    cause: str
+    rank: int
+    summary: str
+    evidence: tuple[str, ...]
+    advice: str
+    threads: int | None = None
+    """How many it holds up."""
+    duration_s: float = 0.0
+    blocker: int | None = None
+    candidates: tuple[int, ...] = ()
+    """Connections that may be the blocker, where the server cannot tell."""
+
+    @property
+    def kill_statement(self) -> str | None:
+        return None if self.blocker is None else f"KILL {self.blocker};"

@@ -1,0 +1,31 @@
+"""No connection slot is left, although the server may look idle."""
+
+from collections import Counter
+
+from ...text import counted
+from ..facts import Facts
+from ..finding import Finding, Rank
+
+TOO_MANY_CONNECTIONS = 1040
+
+
+def check(facts: Facts) -> Finding | None:
+    connected, most = facts.activity.counter("threads_connected"), facts.activity.max_connections
+    evidence = []
+    if facts.tick.link.error == TOO_MANY_CONNECTIONS:
+        evidence.append("The server refused dbtop with error 1040, Too many connections.")
+    elif connected is not None and most is not None and connected >= most:
+        evidence.append(f"{connected} are connected, of max_connections={most}; {facts.activity.running} are running.")
+    else:
+        return None
+    if facts.listing and facts.listing.has_idle:
+        clients = Counter(f"{s.user}@{s.host.rpartition(':')[0] or s.host}" for s in facts.listing.sessions)
+        evidence += [f"{client} holds {counted(count, 'connection')}." for client, count in clients.most_common(2)]
+    return Finding(
+        "connections_full",
+        Rank.CONNECTIONS,
+        "Every connection slot is taken: new clients are refused.",
+        tuple(evidence),
+        "Close idle connections at the client that holds the most, or raise max_connections. The admin port stays open.",
+        connected,
+    )

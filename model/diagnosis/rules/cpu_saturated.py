@@ -1,0 +1,37 @@
+"""Far more of the server's threads want a CPU than it can have."""
+
+from collections import Counter
+
+from ...text import counted, number
+from ..blockers import quoted
+from ..facts import Facts
+from ..finding import Finding, Rank
+
+_BUSY = 0.85
+
+
+def check(facts: Facts) -> Finding | None:
+    process, host = facts.tick.process, facts.tick.host
+    cores = process.reading and process.reading.cpu_limit
+    if not facts.has_scan or not cores or process.runnable is None or process.cores_used is None:
+        return None
+    is_exhausted = (host.cpu_pct or 0) >= 100 * _BUSY or process.cores_used >= _BUSY * cores
+    if not is_exhausted or process.runnable < max(1.5 * cores, cores + 2):
+        return None
+    by_others = process.cores_used < cores / 2
+    evidence = [
+        f"The server uses {number(process.cores_used)} of {cores:g} cores; the host is {host.cpu_pct or 0:.0f}% busy."
+    ]
+    for query, count in Counter(quoted(session) for session in facts.active).most_common(1):
+        evidence.append(f"{counted(count, 'connection')} in {query}.")
+    return Finding(
+        "cpu_saturated",
+        Rank.CPU,
+        f"The CPU is saturated{', mostly by other processes' if by_others else ''}: "
+        f"{process.runnable} threads want to run on {cores:g} core{'' if cores == 1 else 's'}.",
+        (*evidence, *facts.common_evidence()),
+        "Find the other processes with `top`, and stop or move them."
+        if by_others
+        else "Find the costly queries in the connections and stacks, and fix them or run fewer at once.",
+        process.runnable,
+    )

@@ -1,0 +1,26 @@
+"""A device that holds requests and completes none, which iostat shows as zero latency."""
+
+from ...text import counted, duration
+from .. import wording
+from ..facts import Facts
+from ..finding import Finding, Rank
+
+
+def check(facts: Facts) -> Finding | None:
+    # Of stacked devices the last is the lowest, and so the one at fault.
+    disk = next((disk for disk in reversed(facts.server_disks) if disk.state == "hung"), None)
+    if disk is None:
+        return None
+    return Finding(
+        "disk_hung",
+        Rank.HUNG,
+        f"Device {wording.device(disk)} is hung: it holds {counted(disk.in_flight or 0, 'request')} and completes none.",
+        (
+            f"Nothing has completed for {duration(disk.hung_s)}, so iostat shows no latency and no queue.",
+            *wording.blocked_threads(facts.blocked),
+            *facts.common_evidence(),
+        ),
+        "Read `dmesg` for resets and timeouts, and check the controller, path or volume. A restart will not help.",
+        facts.held_threads,
+        disk.hung_s or 0,
+    )

@@ -1,0 +1,48 @@
+"""The redo log's age is pinned at the line where writers wait. No counter that is on by default says so."""
+
+from ...redo.sizing import LEAST_CYCLE_S
+from ...stacks.signatures import REDO_SPACE
+from ...text import duration, size
+from .. import wording
+from ..facts import Facts
+from ..finding import Finding, Rank
+from .disk_saturated import saturated_disk
+from .io_throttled import binding_throttle
+
+_PINNED = 0.98
+
+
+def check(facts: Facts) -> Finding | None:
+    redo, waiting = facts.redo, facts.waits[REDO_SPACE]
+    is_pinned = redo is not None and redo.stall_at is not None and redo.peak_age >= _PINNED * redo.stall_at
+    # With nobody writing, an age near the line holds nobody up.
+    if not waiting and not (redo and is_pinned and (redo.write_rate or facts.activity.running)):
+        return None
+    evidence, setting = [], "the redo log's size"
+    if redo and redo.stall_at and redo.capacity:
+        evidence.append(
+            f"Age reached {size(redo.peak_age)}; writers stall at {size(redo.stall_at)}, "
+            f"which is {redo.stall_at / redo.capacity:.0%} of the {size(redo.capacity)} log."
+        )
+    if redo and redo.cycle_s:
+        evidence.append(f"The log cycles in {duration(redo.cycle_s)}; aim for 15 min at least.")
+    if redo and redo.sizing and redo.sizing.setting:
+        setting = f"the log ({redo.sizing.setting})"
+    because, advice = "", f"Enlarge {setting}. If the disk has room to spare, raise innodb_io_capacity too."
+    if throttle := binding_throttle(facts):
+        because = f", because a cgroup limit on {throttle.device} holds up flushing"
+    elif (disk := saturated_disk(facts)) and disk.saturation and "data" in disk.roles:
+        because = f", because flushing waits on {disk.name}, at {disk.saturation.ratio:.0f} times its unloaded latency"
+    if because:
+        advice = f"Relieve the device, and enlarge {setting} to ride out bursts."
+    held = waiting or facts.held_threads
+    # A log this small fills on any device, and its frantic flushing is what loads the device.
+    is_small = redo is not None and redo.cycle_s is not None and redo.cycle_s < LEAST_CYCLE_S
+    return Finding(
+        "redo_full",
+        Rank.SMALL_REDO if is_small else Rank.REDO,
+        f"The redo log is full: {wording.waiting(held)} for a checkpoint{because}.",
+        (*evidence, *facts.common_evidence()),
+        advice,
+        held,
+    )

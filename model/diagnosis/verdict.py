@@ -1,0 +1,47 @@
+"""Runs the rules, and keeps findings from flickering."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from .facts import Facts
+from .finding import Finding, Rank
+from .rules.catalogue import RULES
+
+_CLEARS_AFTER_S = 3.5
+_FORGOTTEN_AFTER_S = 1.5
+
+
+class Suspicion(Struct, frozen=True, omit_defaults=True):
+    finding: Finding
+    since: float
+    last_seen: float
+    sightings: int
+    raised: bool = False
+
+
+class Verdict(Struct, frozen=True, omit_defaults=True):
+    suspicions: dict[str, Suspicion] = {}
+
+
+def judge(verdict: Verdict, facts: Facts) -> tuple[Verdict, tuple[Finding, ...]]:
+    now, interval_s = facts.tick.at, facts.tick.interval_s or 1.0
+    suspicions = {}
+    for rule in RULES:
+        old = verdict.suspicions.get(rule.cause)
+        if finding := rule.check(facts):
+            sightings = 1 + (old.sightings if old else 0)
+            since = min(now - finding.duration_s, old.since if old else now)
+            # Short ticks must not make a blip look like a stall, nor long ones hide a stall for minutes.
+            needed = (
+                rule.sightings / interval_s if interval_s < 0.75 else min(rule.sightings, 2 if interval_s > 2 else 9)
+            )
+            raised = bool(old and old.raised) or rule.sightings == 1 or sightings >= needed
+            suspicions[rule.cause] = Suspicion(finding, since, now, sightings, raised)
+        elif old and now - old.last_seen < (_CLEARS_AFTER_S if old.raised else _FORGOTTEN_AFTER_S):
+            suspicions[rule.cause] = old
+    findings = [replace(s.finding, duration_s=now - s.since) for s in suspicions.values() if s.raised]
+    if any(finding.rank != Rank.UNKNOWN for finding in findings):
+        # A named cause explains the stall, and `unknown` must not show through as that cause clears.
+        findings = [finding for finding in findings if finding.rank != Rank.UNKNOWN]
+        suspicions = {cause: s for cause, s in suspicions.items() if s.finding.rank != Rank.UNKNOWN}
+    return Verdict(suspicions), tuple(sorted(findings, key=lambda finding: finding.rank))

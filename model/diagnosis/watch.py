@@ -1,0 +1,44 @@
+"""Decides what is worth looking at next."""
+
+from ..stacks.waits import is_frozen
+from ..wants import Wants
+from .facts import LASTING_S, Facts
+from .verdict import Verdict
+
+_STORAGE_CAUSES = ("fs_frozen", "disk_hung", "disk_full", "io_throttled")
+_BUSY_PCT = 85
+
+
+def wants_of(facts: Facts, verdict: Verdict) -> Wants:
+    running, redo = facts.activity.running, facts.redo
+    lock_waiters = facts.in_state("metadata lock", "read lock", "commit lock", "backup lock", "table flush")
+    lasting = [session for session in facts.active if session.time_s >= LASTING_S]
+    # The counter is known to drift from zero, so it counts only while something runs.
+    has_row_waits = bool(running and facts.activity.counter("innodb_row_lock_current_waits"))
+    storage_suspect = (
+        any(cause in verdict.suspicions for cause in _STORAGE_CAUSES)
+        or any(is_frozen(entry.thread.kernel) for entry in facts.blocked)
+        or bool(facts.stuck or facts.stuck_in_commit)
+    )
+    # A suspicion that is not yet raised may be a blip, and is worth the cheap evidence alone.
+    stalled = (
+        any(suspicion.raised or suspicion.sightings > 1 for suspicion in verdict.suspicions.values())
+        or facts.lost_progress
+        or bool(facts.stuck or facts.stuck_in_commit)
+        or facts.tick.link.state == "unresponsive"
+    )
+    return Wants(
+        stalled=stalled,
+        stacks=stalled or _is_patrol_due(facts),
+        threads=stalled or bool(verdict.suspicions) or (facts.tick.host.cpu_pct or 0) >= _BUSY_PCT,
+        sessions=running != 0,
+        row_locks=has_row_waits and (any(s.time_s for s in facts.active) or facts.listing is None),
+        metadata_locks=any(session.time_s for session in lock_waiters) or bool(lock_waiters and lasting),
+        redo_closely=redo is not None and redo.async_at is not None and redo.peak_age >= 0.8 * redo.async_at,
+        storage_suspect=storage_suspect,
+    )
+
+
+def _is_patrol_due(facts: Facts) -> bool:
+    """Without a login, a wait for a lock or a replica shows nowhere but in the stacks."""
+    return facts.tick.link.state != "ok" and not facts.tick.priming and (facts.sweep is None or bool(facts.held_waits))

@@ -1,0 +1,29 @@
+"""Phrases that several rules use."""
+
+from collections.abc import Sequence
+
+from ..disks.device import Disk
+from ..load import Blocked
+from ..text import counted, duration
+
+_MOST_THREADS = 3
+
+
+def waiting(count: int | None, noun: str = "thread") -> str:
+    """As in "3 threads wait"."""
+    return f"{noun}s wait" if not count else f"{counted(count, noun)} wait{'s' if count == 1 else ''}"
+
+
+def device(disk: Disk) -> str:
+    return f"{disk.label or disk.name} ({', '.join(disk.roles)})" if disk.roles else disk.name
+
+
+def blocked_threads(blocked: Sequence[Blocked]) -> list[str]:
+    lines = []
+    for entry in sorted(blocked, key=lambda entry: (entry.thread.kernel.file is None, -entry.stuck_s))[:_MOST_THREADS]:
+        thread, kernel = entry.thread, entry.thread.kernel
+        call = "".join(f" {word} {part}" for word, part in (("in", kernel.syscall), ("on", kernel.file)) if part)
+        lasted = f" for {duration(entry.stuck_s)}" if entry.stuck_s else ""
+        channel = f" ({kernel.wchan})" if kernel.wchan else ""
+        lines.append(f"Thread {thread.tid} {thread.name} is blocked{call}{lasted}{channel}.")
+    return lines

@@ -1,0 +1,67 @@
+"""A device's unloaded latency, for one direction and for each size of request."""
+
+import math
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from .counters import WRAP, Flow, Rates
+
+GIVEN, LEARNED, PROVISIONAL = "given", "learned", "provisional"
+
+_SHORT_QUEUE = 2.0
+_ENOUGH_REQUESTS, _ENOUGH_MS = 30, 5  # The kernel counts in whole milliseconds.
+_REMEMBERED_REQUESTS = 200_000
+# For the time since boot to have wrapped, both the mean latency and the mean queue would have to pass these.
+_IMPLAUSIBLE_MS, _IMPLAUSIBLE_QUEUE = 250, 256
+
+
+class Baseline(Struct, frozen=True, omit_defaults=True):
+    by_size: dict[int, tuple[float, float]] = {}
+    """Requests and their milliseconds at short queues, by `size_class`."""
+    since_boot: tuple[float, float] | None = None
+    """Mean latency and request size, as dbtop first found them."""
+
+
+def size_class(request_bytes: float) -> int:
+    return round(math.log2(max(request_bytes, 512)))
+
+
+def from_boot(requests: int, sectors: int, milliseconds: int, uptime_s: float | None) -> Baseline:
+    longest_possible = min(requests * _IMPLAUSIBLE_MS, (uptime_s or math.inf) * 1000 * _IMPLAUSIBLE_QUEUE)
+    if requests < _ENOUGH_REQUESTS or milliseconds < _ENOUGH_MS or longest_possible >= WRAP + milliseconds:
+        return Baseline()
+    return Baseline(since_boot=(milliseconds / requests, sectors * 512 / requests))
+
+
+def is_unloaded(rates: Rates) -> bool:
+    """A burst in an otherwise idle second has a short queue on average, but a long one while it lasts."""
+    return rates.queue is not None and rates.queue <= _SHORT_QUEUE * max(rates.util_pct or 0, 1) / 100
+
+
+def learn(baseline: Baseline, flow: Flow, seconds: float) -> Baseline:
+    if not flow.iops or flow.await_ms is None or flow.request_bytes is None:
+        return baseline
+    size = size_class(flow.request_bytes)
+    requests, milliseconds = baseline.by_size.get(size, (0.0, 0.0))
+    keep = min(1.0, _REMEMBERED_REQUESTS / (requests or 1))
+    new = flow.iops * seconds
+    totals = (requests * keep + new, milliseconds * keep + new * flow.await_ms)
+    return replace(baseline, by_size={**baseline.by_size, size: totals})
+
+
+def unloaded_ms(baseline: Baseline, flow: Flow, given_ms: float | None) -> tuple[float, str] | None:
+    """The latency to compare with, and where it comes from."""
+    if given_ms:
+        return given_ms, GIVEN
+    if flow.request_bytes is None:
+        return None
+    size = size_class(flow.request_bytes)
+    for near in (size, size + 1, size - 1):
+        requests, milliseconds = baseline.by_size.get(near, (0.0, 0.0))
+        if requests >= _ENOUGH_REQUESTS and milliseconds >= _ENOUGH_MS:
+            return milliseconds / requests, LEARNED
+    # Larger requests than usual are slower by nature. Smaller ones can only understate the load.
+    if baseline.since_boot and size <= size_class(baseline.since_boot[1]) + 1:
+        return baseline.since_boot[0], PROVISIONAL
+    return None

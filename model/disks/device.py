@@ -1,0 +1,114 @@
+"""One device from tick to tick: its rates, its saturation and its state."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from . import baseline as baselines
+from . import counters
+from .baseline import Baseline
+from .counters import Flow, Rates
+from .curve import Curve, extended, knee, workload_of
+
+_HUNG_S = 0.9
+_QUEUEING_RATIO, _QUEUEING_QUEUE = 2, 2
+_SATURATED_RATIO, _SATURATED_QUEUE = 5, 8
+_MINOR_SHARE = 0.2
+
+GivenBaseline = tuple[float | None, float | None]
+"""Unloaded read and write latency in milliseconds, from the user."""
+
+
+class Saturation(Struct, frozen=True, gc=False):
+    ratio: float
+    baseline_ms: float
+    source: str
+
+
+class Disk(Struct, frozen=True, omit_defaults=True):
+    name: str
+    state: str = "idle"
+    rates: Rates = Rates()
+    in_flight: int | None = None
+    hung_s: float | None = None
+    read_saturation: Saturation | None = None
+    write_saturation: Saturation | None = None
+    knee: tuple[int, int] | None = None
+    workload: str | None = None
+    """The mix of requests that `curve` and `knee` are for."""
+    curve: Curve = ()
+    roles: tuple[str, ...] = ()
+    label: str | None = None
+
+    @property
+    def saturation(self) -> Saturation | None:
+        """That of the direction in which requests spend their time. A few stray slow ones do not count."""
+        sides = ((self.rates.read, self.read_saturation), (self.rates.write, self.write_saturation))
+        times = [(flow.iops or 0) * (flow.await_ms or 0) for flow, _ in sides]
+        main = [s for (_, s), time in zip(sides, times, strict=True) if s and time >= _MINOR_SHARE * sum(times)]
+        return max(main, key=lambda saturation: saturation.ratio, default=None)
+
+
+class DeviceMemory(Struct, frozen=True, omit_defaults=True):
+    fields: tuple[int, ...]
+    disk: Disk
+    reads: Baseline = Baseline()
+    writes: Baseline = Baseline()
+    curves: dict[str, Curve] = {}
+
+
+def first_sight(name: str, fields: tuple[int, ...], uptime_s: float | None) -> DeviceMemory:
+    disk = Disk(name, "ok" if counters.in_flight(fields) else "idle", in_flight=counters.in_flight(fields))
+    if len(fields) == counters.SHORT_LAYOUT:
+        return DeviceMemory(fields, disk)
+    reads, writes = (
+        baselines.from_boot(fields[at], fields[at + 2], fields[at + 3], uptime_s)
+        for at in (counters.READS, counters.WRITES)
+    )
+    return DeviceMemory(fields, disk, reads, writes)
+
+
+def advance(memory: DeviceMemory, fields: tuple[int, ...], seconds: float, given: GivenBaseline) -> DeviceMemory:
+    last = memory.disk
+    if fields == memory.fields and last.state == "idle" and last.rates.read.iops == 0:
+        return memory
+    changes = counters.deltas(memory.fields, fields)
+    if changes is None:
+        return first_sight(last.name, fields, None)
+    rates, in_flight = counters.rates(changes, seconds), counters.in_flight(fields)
+    reads, writes, curves = memory.reads, memory.writes, memory.curves
+    if baselines.is_unloaded(rates) and last.hung_s is None:
+        reads, writes = baselines.learn(reads, rates.read, seconds), baselines.learn(writes, rates.write, seconds)
+    if workload := last.hung_s is None and workload_of(rates):
+        curves = {**curves, workload: extended(curves.get(workload, ()), rates, seconds)}
+    shown = workload or last.workload
+    curve = curves.get(shown or "", ())
+    completed = counters.completions(changes)
+    # Times accrue at completion, so a hung device shows no latency and no queue. Only this gives it away.
+    hung_s = (last.hung_s or 0) + seconds if in_flight and last.in_flight and not completed else None
+    read_saturation = _saturation(reads, rates.read, given[0])
+    write_saturation = _saturation(writes, rates.write, given[1])
+    disk = Disk(
+        last.name, "idle", rates, in_flight, hung_s, read_saturation, write_saturation, knee(curve), shown, curve
+    )
+    if completed or in_flight:
+        disk = replace(disk, state=_busy_state(disk))
+    return DeviceMemory(fields, disk, reads, writes, curves)
+
+
+def _saturation(baseline: Baseline, flow: Flow, given_ms: float | None) -> Saturation | None:
+    unloaded = baselines.unloaded_ms(baseline, flow, given_ms)
+    return Saturation(flow.await_ms / unloaded[0], *unloaded) if unloaded and flow.await_ms is not None else None
+
+
+def _busy_state(disk: Disk) -> str:
+    if (disk.hung_s or 0) >= _HUNG_S:
+        return "hung"
+    queue, saturation = disk.rates.queue or 0, disk.saturation
+    ratio = saturation.ratio if saturation else 0
+    if queue >= _SATURATED_QUEUE and ratio >= _SATURATED_RATIO:
+        return "saturated"
+    # Without a true baseline, nothing shows that a long queue is harmless.
+    unproven = saturation is None or saturation.source == baselines.PROVISIONAL
+    if (queue >= _QUEUEING_QUEUE and ratio >= _QUEUEING_RATIO) or (unproven and queue >= _SATURATED_QUEUE):
+        return "queueing"
+    return "ok"

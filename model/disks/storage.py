@@ -1,0 +1,73 @@
+"""All devices together, with what the server keeps on them."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..sample import DiskReading, Filesystem, StorageReading
+from .device import DeviceMemory, Disk, GivenBaseline, advance, first_sight
+
+ROLES = ("data", "redo", "binlog", "tmp")
+_URGENCY = {"hung": 0, "saturated": 1, "queueing": 2, "ok": 2, "idle": 3}
+_LIMIT_UNITS = {"riops": "reads/s", "wiops": "writes/s", "rbps": "bytes read/s", "wbps": "bytes written/s"}
+
+
+class Throttle(Struct, frozen=True):
+    device: str
+    kind: str
+    limit: int
+    rate: float | None
+
+    @property
+    def unit(self) -> str:
+        return _LIMIT_UNITS[self.kind]
+
+
+class StorageMemory(Struct, frozen=True, omit_defaults=True):
+    at: float | None = None
+    devices: dict[str, DeviceMemory] = {}
+    layout: StorageReading | None = None
+    throttles: tuple[Throttle, ...] = ()
+
+    @property
+    def filesystems(self) -> tuple[Filesystem, ...]:
+        return self.layout.filesystems if self.layout else ()
+
+
+def with_disks(memory: StorageMemory, reading: DiskReading, given: dict[str, GivenBaseline]) -> StorageMemory:
+    seconds = 0 if memory.at is None else reading.at - memory.at
+    devices = {
+        name: advance(known, fields, seconds, given.get(name, (None, None)))
+        if seconds > 0 and (known := memory.devices.get(name))
+        else first_sight(name, fields, reading.uptime_s)
+        for name, fields in reading.devices.items()
+    }
+    return replace(memory, at=reading.at, devices=devices)
+
+
+def with_layout(memory: StorageMemory, reading: StorageReading) -> StorageMemory:
+    last = memory.layout
+    before = {(limit.device, limit.kind): limit.used for limit in last.limits} if last else {}
+    throttles = []
+    for limit in reading.limits:
+        old, rate = before.get((limit.device, limit.kind)), None
+        if last and old is not None and limit.used is not None and limit.used >= old and reading.at > last.at:
+            rate = (limit.used - old) / (reading.at - last.at)
+        throttles.append(Throttle(limit.device, limit.kind, limit.limit, rate))
+    return replace(memory, layout=reading, throttles=tuple(throttles))
+
+
+def listed_disks(memory: StorageMemory) -> tuple[Disk, ...]:
+    """The server's devices first. As in iostat, one that was never used is left out."""
+    roles: dict[str, set[str]] = {}
+    for filesystem in memory.filesystems:
+        for name in filesystem.devices:
+            roles.setdefault(name, set()).update(filesystem.roles)
+    labels = memory.layout.labels if memory.layout else {}
+    disks = [
+        replace(device.disk, roles=tuple(r for r in ROLES if r in roles[name]), label=labels.get(name))
+        if name in roles
+        else device.disk
+        for name, device in memory.devices.items()
+        if name in roles or any(device.fields)
+    ]
+    return tuple(sorted(disks, key=lambda d: (0, ROLES.index(d.roles[0])) if d.roles else (1, _URGENCY[d.state])))

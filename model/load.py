@@ -1,0 +1,77 @@
+"""How busy the host and the server's process are, and which threads are stuck in the kernel."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from .sample import BlockedThread, HostReading, ProcessReading, ThreadScan
+
+
+class HostLoad(Struct, frozen=True, omit_defaults=True):
+    reading: HostReading | None = None
+    cpu_pct: float | None = None
+    io_some_pct: float | None = None
+    """The share of time in which some task waited for I/O."""
+    io_full_pct: float | None = None
+    """The share of time in which every task that had work did."""
+
+
+class Blocked(Struct, frozen=True):
+    thread: BlockedThread
+    stuck_s: float
+    """How long it has been seen in this one wait."""
+
+
+class ProcessLoad(Struct, frozen=True, omit_defaults=True):
+    reading: ProcessReading | None = None
+    cores_used: float | None = None
+    io_bytes_per_s: float | None = None
+    scanned_at: float | None = None
+    runnable: int | None = None
+    blocked: tuple[Blocked, ...] = ()
+
+    @property
+    def pid(self) -> int | None:
+        return self.reading.pid if self.reading else None
+
+
+def advance_host(load: HostLoad, reading: HostReading) -> HostLoad:
+    last = load.reading
+    if last is None or reading.at <= last.at:
+        return HostLoad(reading)
+
+    def share(new: int | None, old: int | None, whole: float) -> float | None:
+        return None if new is None or old is None or new < old or whole <= 0 else min(100.0, 100 * (new - old) / whole)
+
+    microseconds = (reading.at - last.at) * 1e6
+    return HostLoad(
+        reading,
+        share(reading.cpu_busy, last.cpu_busy, reading.cpu_total - last.cpu_total),
+        share(reading.io_some_us, last.io_some_us, microseconds),
+        share(reading.io_full_us, last.io_full_us, microseconds),
+    )
+
+
+def is_other_process(load: ProcessLoad, reading: ProcessReading) -> bool:
+    return load.reading is not None and (load.reading.pid, load.reading.started) != (reading.pid, reading.started)
+
+
+def advance_process(load: ProcessLoad, reading: ProcessReading) -> ProcessLoad:
+    last = load.reading
+    if last is None or reading.pid is None or is_other_process(load, reading) or reading.at <= last.at:
+        load = ProcessLoad(reading)
+    else:
+        seconds, io_rate = reading.at - last.at, None
+        if reading.io_bytes is not None and last.io_bytes is not None:
+            io_rate = (reading.io_bytes - last.io_bytes) / seconds
+        load = replace(load, reading=reading, cores_used=(reading.cpu_s - last.cpu_s) / seconds, io_bytes_per_s=io_rate)
+    return _with_scan(load, reading.scan) if reading.scan else load
+
+
+def _with_scan(load: ProcessLoad, scan: ThreadScan) -> ProcessLoad:
+    before = {entry.thread.tid: entry for entry in load.blocked}
+    seconds = scan.at - (load.scanned_at or scan.at)
+    blocked = tuple(
+        Blocked(thread, old.stuck_s + seconds if (old := before.get(thread.tid)) and old.thread == thread else 0.0)
+        for thread in scan.blocked
+    )
+    return replace(load, scanned_at=scan.at, runnable=scan.runnable, blocked=blocked)

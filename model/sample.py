@@ -1,0 +1,141 @@
+"""What the collectors hand to the model: raw counters, each source with its own monotonic time `at`.
+
+Recordings store these, so a field may be added, with a default, but never renamed or removed.
+"""
+
+from msgspec import Struct
+
+from .sessions import SessionsReading
+from .stacks.sweep import KernelState, Sweep
+
+
+class Record(Struct, frozen=True, omit_defaults=True):
+    """The base of all that is recorded."""
+
+
+class DiskReading(Record, frozen=True):
+    at: float
+    devices: dict[str, tuple[int, ...]]
+    """Each device's fields in /proc/diskstats, after its name."""
+    uptime_s: float | None = None
+
+
+class HostReading(Record, frozen=True):
+    at: float
+    name: str
+    cores: int
+    cpu_busy: int
+    cpu_total: int
+    io_some_us: int | None = None
+    io_full_us: int | None = None
+
+
+class BlockedThread(Record, frozen=True):
+    tid: int
+    name: str
+    kernel: KernelState
+    runs: int | None = None
+    """How often it has been given a CPU."""
+
+
+class ThreadScan(Record, frozen=True):
+    at: float
+    runnable: int
+    blocked: tuple[BlockedThread, ...] = ()
+    """Those in D state."""
+
+
+class ProcessReading(Record, frozen=True):
+    at: float
+    pid: int | None = None
+    """None if there is no local server, in which case `note` says why."""
+    note: str | None = None
+    is_remote: bool = False
+    started: int = 0
+    state: str = "S"
+    threads: int = 0
+    cpu_s: float = 0.0
+    cpu_limit: float | None = None
+    """The cores that its affinity and quota allow."""
+    io_bytes: int | None = None
+    scan: ThreadScan | None = None
+
+
+class Filesystem(Record, frozen=True):
+    mount: str
+    kind: str
+    roles: tuple[str, ...]
+    devices: tuple[str, ...]
+    """From the mounted device down to the disks. Empty where there is no block device."""
+    free: int | None = None
+    size: int | None = None
+
+
+class IoLimit(Record, frozen=True):
+    device: str
+    kind: str
+    """riops, wiops, rbps or wbps."""
+    limit: int
+    used: int | None
+    """The group's running total of requests or bytes."""
+
+
+class StorageReading(Record, frozen=True):
+    at: float
+    filesystems: tuple[Filesystem, ...] = ()
+    limits: tuple[IoLimit, ...] = ()
+    labels: dict[str, str] = {}
+    """The names that people know device-mapper devices by."""
+
+
+class LogSection(Record, frozen=True):
+    """The LOG section of SHOW ENGINE INNODB STATUS."""
+
+    lsn: int
+    checkpoint_lsn: int
+    flushed_lsn: int | None = None
+    oldest_dirty_lsn: int | None = None
+    max_checkpoint_age: int | None = None
+    capacity: int | None = None
+    family: str | None = None
+    """Which redo implementation the wording points to."""
+
+
+class StatusReading(Record, frozen=True):
+    at: float
+    counters: dict[str, int] = {}
+    settings: dict[str, str] = {}
+    """Variables, and the status values that are words. All names are in lower case."""
+    log: LogSection | None = None
+    recent_ages: tuple[int, ...] = ()
+    """Checkpoint ages seen since the last reading, while they were worth watching closely."""
+    own_queries: int = 0
+    latency_s: float | None = None
+
+
+class Link(Record, frozen=True):
+    """The state of the SQL connection."""
+
+    state: str = "absent"
+    message: str | None = None
+    error: int | None = None
+    waiting_s: float | None = None
+    notes: tuple[str, ...] = ()
+
+
+class Sample(Record, frozen=True):
+    """A source with nothing new since the last sample is None."""
+
+    time: float
+    at: float
+    link: Link = Link()
+    disks: DiskReading | None = None
+    host: HostReading | None = None
+    process: ProcessReading | None = None
+    storage: StorageReading | None = None
+    status: StatusReading | None = None
+    sessions: SessionsReading | None = None
+    sweep: Sweep | None = None
+    notes: tuple[str, ...] = ()
+    priming: bool = False
+    """The first of a run, which only gives the next one something to subtract."""

@@ -1,0 +1,95 @@
+"""The whole model as one pure step. Live view, replay and report all run it."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from .activity import Activity, advance_activity, has_restarted
+from .diagnosis.facts import Facts
+from .diagnosis.verdict import Verdict, judge
+from .diagnosis.watch import wants_of
+from .disks.device import GivenBaseline
+from .disks.storage import StorageMemory, listed_disks, with_disks, with_layout
+from .load import HostLoad, ProcessLoad, advance_host, advance_process, is_other_process
+from .redo.headroom import RedoMemory, advance_redo
+from .sample import Sample
+from .sessions import SessionsReading
+from .stacks.sweep import Sweep
+from .tick import Tick
+from .wants import Wants
+
+
+class Given(Struct, frozen=True, omit_defaults=True):
+    """What the user has told the model."""
+
+    baselines: dict[str, GivenBaseline] = {}
+    redo_capacity: int | None = None
+
+
+class State(Struct, frozen=True, omit_defaults=True):
+    """Recordings store this too, so the rule for `Sample`'s fields holds for all that it contains."""
+
+    given: Given = Given()
+    at: float | None = None
+    storage: StorageMemory = StorageMemory()
+    host: HostLoad = HostLoad()
+    process: ProcessLoad = ProcessLoad()
+    activity: Activity = Activity()
+    redo: RedoMemory = RedoMemory()
+    sessions: SessionsReading | None = None
+    sweep: Sweep | None = None
+    sweep_at: float | None = None
+    verdict: Verdict = Verdict()
+
+
+def step(state: State, sample: Sample) -> tuple[State, Tick, Wants]:
+    interval_s = None if state.at is None or sample.priming else sample.at - state.at
+    state = _absorb(State(state.given) if sample.priming else state, sample)
+    tick = Tick(
+        time=sample.time,
+        at=sample.at,
+        interval_s=interval_s,
+        priming=sample.priming,
+        link=sample.link,
+        activity=state.activity,
+        host=state.host,
+        process=state.process,
+        disks=listed_disks(state.storage),
+        disks_at=state.storage.at,
+        filesystems=state.storage.filesystems,
+        throttles=state.storage.throttles,
+        redo=state.redo.redo,
+        redo_note=state.redo.note,
+        sessions=state.sessions,
+        sweep=state.sweep,
+        sweep_at=state.sweep_at,
+        notes=sample.notes + sample.link.notes,
+    )
+    facts = Facts(tick)
+    verdict, findings = judge(state.verdict, facts)
+    return replace(state, verdict=verdict), replace(tick, findings=findings), wants_of(facts, verdict)
+
+
+def _absorb(state: State, sample: Sample) -> State:
+    restarted = sample.status and has_restarted(state.activity, sample.status)
+    if restarted or (sample.process and is_other_process(state.process, sample.process)):
+        # No rate may span two lives of the server.
+        state = replace(state, activity=Activity(), redo=RedoMemory(), sessions=None, verdict=Verdict())
+    storage = state.storage
+    if sample.disks:
+        storage = with_disks(storage, sample.disks, state.given.baselines)
+    if sample.storage:
+        storage = with_layout(storage, sample.storage)
+    if sample.process and sample.process.is_remote:
+        storage = StorageMemory()
+    return replace(
+        state,
+        at=sample.at,
+        storage=storage,
+        host=advance_host(state.host, sample.host) if sample.host else state.host,
+        process=advance_process(state.process, sample.process) if sample.process else state.process,
+        activity=advance_activity(state.activity, sample.status) if sample.status else state.activity,
+        redo=advance_redo(state.redo, sample.status, state.given.redo_capacity) if sample.status else state.redo,
+        sessions=sample.sessions or state.sessions,
+        sweep=sample.sweep or state.sweep,
+        sweep_at=sample.at if sample.sweep else state.sweep_at,
+    )

@@ -1,0 +1,58 @@
+"""All that the screen and the exports draw."""
+
+from msgspec import Struct
+
+from .activity import Activity
+from .diagnosis.finding import Finding
+from .disks.device import Disk
+from .disks.storage import Throttle
+from .load import HostLoad, ProcessLoad
+from .redo.headroom import Redo
+from .sample import Filesystem, Link
+from .sessions import SessionsReading
+from .stacks.sweep import Sweep
+
+_STALE_S = 2.5
+
+
+class Tick(Struct, frozen=True):
+    time: float
+    at: float
+    interval_s: float | None
+    priming: bool
+    link: Link
+    activity: Activity
+    host: HostLoad
+    process: ProcessLoad
+    disks: tuple[Disk, ...]
+    disks_at: float | None
+    filesystems: tuple[Filesystem, ...]
+    throttles: tuple[Throttle, ...]
+    redo: Redo | None
+    redo_note: str | None
+    sessions: SessionsReading | None
+    sweep: Sweep | None
+    sweep_at: float | None
+    """The tick that `sweep` came in with."""
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def version(self) -> str | None:
+        return self.activity.setting("version")
+
+    @property
+    def is_remote(self) -> bool:
+        return self.process.reading is not None and self.process.reading.is_remote
+
+    def age_s(self, at: float | None) -> float | None:
+        return None if at is None else max(0.0, self.at - at)
+
+    def stale_s(self, at: float | None) -> float | None:
+        """The age of a reading that has missed ticks. None for one that is current."""
+        age_s = self.age_s(at)
+        return age_s if age_s is not None and age_s > max(_STALE_S, 1.5 * (self.interval_s or 0)) else None
+
+    @property
+    def status_at(self) -> float | None:
+        return self.activity.reading.at if self.activity.reading else None

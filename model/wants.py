@@ -1,0 +1,18 @@
+"""What is worth its cost next."""
+
+from msgspec import Struct
+
+
+class Wants(Struct, frozen=True):
+    stalled: bool = False
+    """Something looks wrong, and is worth watching closely."""
+    stacks: bool = False
+    threads: bool = False
+    """Thread states on every tick, however many threads there are."""
+    sessions: bool = True
+    """The active connections."""
+    row_locks: bool = False
+    metadata_locks: bool = False
+    redo_closely: bool = False
+    storage_suspect: bool = True
+    """No query may need a temporary table, which would hang with the storage."""
