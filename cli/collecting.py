@@ -7,6 +7,7 @@ from ..feed.collection import Collection, LiveOptions
 from ..model.disks.device import GivenBaseline
 from ..model.errors import DbtopError
 from ..model.step import Given
+from ..model.trigger import Trigger
 from .arguments import real_number, whole_number
 from .connection import add_connection_flags, connection_settings
 
@@ -53,12 +54,12 @@ def _baseline(text: str) -> tuple[str, GivenBaseline]:
     return name.removeprefix("/dev/"), (latency(read) if read else None, latency(write) if write else None)
 
 
-def start_collection(options: argparse.Namespace, *, can_ask: bool) -> Collection:
+def start_collection(options: argparse.Namespace, *, can_ask: bool, trigger: Trigger | None = None) -> Collection:
     """`can_ask` says whether there is a screen on which to choose among several servers."""
     locator = Locator(connection_settings(options), options.pid)
     if not can_ask and (located := locator.locate()).choices:
         raise DbtopError(located.note or "")
-    given = Given(dict(options.baseline))
+    given = Given(dict(options.baseline), trigger=trigger)
     return Collection(
         locator, LiveOptions(options.interval, options.stacks, given, options.keep_slot, options.innodb_status_interval)
     )

@@ -28,6 +28,6 @@ def print_records(ticks: Iterable[Tick], form: str | None, count: int | None) ->
 
 def say_notes(notes: Notes, tick: Tick) -> None:
     reading = tick.process.reading
-    notes.say(reading and reading.note, *tick.notes, *(tick.sweep.notes if tick.sweep else ()))
+    notes.say(reading.note if reading else None, *tick.notes, *(tick.sweep.notes if tick.sweep else ()))
     if tick.link.state != "unresponsive":
         notes.say(tick.link.message)

@@ -49,7 +49,8 @@ def disk_lines(tick: Tick) -> Iterator[str]:
         for disk in tick.disks:
             if disk.roles or disk.state != "idle":
                 cells = " ".join(column.text(disk).rjust(column.width) for column in _COLUMNS)
-                yield f"{disk.label or disk.name:{name_width}} {','.join(disk.roles):{role_width}} {cells}  {disk.state}"
+                name, roles = disk.label or disk.name, ",".join(disk.roles)
+                yield f"{name:{name_width}} {roles:{role_width}} {cells}  {disk.state}"
     yield from map(fields.filesystem_text, tick.filesystems)
     yield from map(fields.throttle_text, tick.throttles)
 

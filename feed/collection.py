@@ -13,8 +13,7 @@ from ..collectors.process.watcher import ProcessWatcher
 from ..model.sample import DiskReading, HostReading, Link, ProcessReading, Sample, StatusReading, StorageReading
 from ..model.sessions import SessionsReading
 from ..model.stacks.sweep import Sweep
-from ..model.step import Given, State, step
-from ..model.tick import Tick
+from ..model.step import Given, State, Stepped, step
 from ..model.wants import Wants
 from .sampling import Sampling
 from .source import Mailbox, Source
@@ -32,12 +31,6 @@ class LiveOptions(NamedTuple):
     given: Given = Given()
     keep_slot: bool = False
     innodb_status_every_s: float = 5.0
-
-
-class Stepped(NamedTuple):
-    before: State
-    sample: Sample
-    tick: Tick
 
 
 class Collection:
@@ -66,16 +59,13 @@ class Collection:
             sample = self._gather(priming)
             before = state
             state, tick, self._wants = step(before, sample)
-            if self._wants.stacks or self.options.stacks == "always":
-                self.sample_by_itself(tick)
+            wants_stacks = self.options.stacks == "always" or (self.options.stacks == "auto" and self._wants.stacks)
+            if wants_stacks and tick.process.pid is not None:
+                self.sampling.sample_if_affordable()
             yield Stepped(before, sample, tick)
             due += interval_s
             if due < time.monotonic():
                 due = time.monotonic() + interval_s
-
-    def sample_by_itself(self, tick: Tick) -> None:
-        if self.options.stacks != "off" and tick.process.pid is not None:
-            self.sampling.sample_if_affordable()
 
     def close(self) -> None:
         self._stopped.set()
@@ -132,11 +122,13 @@ class Collection:
 
     def _read_sql(self) -> Iterator[object]:
         if self._sql is None:
-            from ..collectors.mysql.poller import SqlPoller  # Slow to import, which only this source should wait for.
+            # Slow to import, which only this source should wait for.
+            from ..collectors.mysql.poller import SqlPoller
+            from ..collectors.mysql.status import StatusPlan
 
             options = self.options
-            self._sql = SqlPoller(
-                self.locator, keep_slot=options.keep_slot, innodb_status_every_s=options.innodb_status_every_s
-            )
+            extra = [options.given.trigger.variable] if options.given.trigger else []
+            plan = StatusPlan(options.innodb_status_every_s, extra)
+            self._sql = SqlPoller(self.locator, plan, keep_slot=options.keep_slot)
         self._sql.lists_sessions = self.lists_sessions
         return self._sql.poll(self._wants, spare_s=0.75 * self.options.interval_s)

@@ -41,6 +41,12 @@ class Activity(Struct, frozen=True, omit_defaults=True):
         rates = sorted(rate for _, rate in self.past)
         return rates[len(rates) // 2] if len(rates) >= _ENOUGH_POINTS else None
 
+    @property
+    def lost_progress(self) -> bool:
+        """Far fewer queries than of late, although clients are waiting."""
+        usual = self.usual_qps or 0
+        return usual >= 10 and self.qps is not None and self.qps < usual / 4 and (self.running or 0) >= 2
+
 
 def has_restarted(activity: Activity, reading: StatusReading) -> bool:
     """Uptime that fell behind the clock shows a restart even if every counter has since passed its old value."""
@@ -64,4 +70,6 @@ def advance_activity(activity: Activity, reading: StatusReading) -> Activity:
         return Activity(reading, rates)
     qps = max(0.0, rates["questions"] - (reading.own_queries - last.own_queries) / seconds)
     past = tuple(point for point in activity.past[-_MOST_POINTS:] if reading.at - point[0] <= _USUAL_S)
-    return Activity(reading, rates, qps, (*past, (reading.at, round(qps, 1))))
+    now = Activity(reading, rates, qps, past)
+    # A stall must not become the usual, or at least not until the better past has aged out.
+    return now if now.lost_progress else Activity(reading, rates, qps, (*past, (reading.at, round(qps, 1))))

@@ -70,6 +70,10 @@ class Filesystem(Record, frozen=True):
     free: int | None = None
     size: int | None = None
 
+    @property
+    def is_nearly_full(self) -> bool:
+        return self.free is not None and self.free < (self.size or 0) / 20
+
 
 class IoLimit(Record, frozen=True):
     device: str

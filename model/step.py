@@ -1,5 +1,7 @@
 """The whole model as one pure step. Live view, replay and report all run it."""
 
+from typing import NamedTuple
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -15,6 +17,7 @@ from .sample import Sample
 from .sessions import SessionsReading
 from .stacks.sweep import Sweep
 from .tick import Tick
+from .trigger import Trigger, count_hits, trigger_notes
 from .wants import Wants
 
 
@@ -23,6 +26,7 @@ class Given(Struct, frozen=True, omit_defaults=True):
 
     baselines: dict[str, GivenBaseline] = {}
     redo_capacity: int | None = None
+    trigger: Trigger | None = None
 
 
 class State(Struct, frozen=True, omit_defaults=True):
@@ -39,11 +43,22 @@ class State(Struct, frozen=True, omit_defaults=True):
     sweep: Sweep | None = None
     sweep_at: float | None = None
     verdict: Verdict = Verdict()
+    trigger_hits: int = 0
+
+
+class Stepped(NamedTuple):
+    """One step, with all that it takes to record it."""
+
+    before: State
+    sample: Sample
+    tick: Tick
+    after_gap: bool = False
 
 
 def step(state: State, sample: Sample) -> tuple[State, Tick, Wants]:
     interval_s = None if state.at is None or sample.priming else sample.at - state.at
     state = _absorb(State(state.given) if sample.priming else state, sample)
+    trigger = state.given.trigger
     tick = Tick(
         time=sample.time,
         at=sample.at,
@@ -62,7 +77,8 @@ def step(state: State, sample: Sample) -> tuple[State, Tick, Wants]:
         sessions=state.sessions,
         sweep=state.sweep,
         sweep_at=state.sweep_at,
-        notes=sample.notes + sample.link.notes,
+        notes=sample.notes + sample.link.notes + trigger_notes(trigger, state.activity.reading),
+        is_triggered=trigger is not None and state.trigger_hits >= trigger.cycles,
     )
     facts = Facts(tick)
     verdict, findings = judge(state.verdict, facts)
@@ -92,4 +108,5 @@ def _absorb(state: State, sample: Sample) -> State:
         sessions=sample.sessions or state.sessions,
         sweep=sample.sweep or state.sweep,
         sweep_at=sample.at if sample.sweep else state.sweep_at,
+        trigger_hits=count_hits(state.given.trigger, state.trigger_hits, sample.status),
     )

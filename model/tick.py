@@ -36,6 +36,14 @@ class Tick(Struct, frozen=True):
     """The tick that `sweep` came in with."""
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
+    is_triggered: bool = False
+
+    @property
+    def incident(self) -> str | None:
+        """The leading cause, or what else makes this tick worth keeping."""
+        if self.findings:
+            return self.findings[0].cause
+        return "unanswered" if self.link.waiting_s else "trigger" if self.is_triggered else None
 
     @property
     def version(self) -> str | None:
@@ -44,6 +52,13 @@ class Tick(Struct, frozen=True):
     @property
     def is_remote(self) -> bool:
         return self.process.reading is not None and self.process.reading.is_remote
+
+    @property
+    def host_name(self) -> str | None:
+        """That of the server's box."""
+        if self.is_remote:
+            return self.activity.setting("hostname")
+        return self.host.reading.name if self.host.reading else None
 
     def age_s(self, at: float | None) -> float | None:
         return None if at is None else max(0.0, self.at - at)

@@ -9,7 +9,7 @@ from ..process.procfs import list_directory, read_link, read_text, status_field
 
 _ROLE = re.compile(
     r"(?P<redo>ib_logfile\d+|\#ib_redo\d+(?:_tmp)?)|(?P<tmp>(?:ib\w{6}|\#\d+|M[LY]\w+) \(deleted\))"
-    r"|(?P<data>.*\.(?:ibd|ibu|dblwr)|ibdata\d+|undo_?\d+)|(?P<binlog>.*\.\d{6,})"
+    r"|(?P<data>.*\.(?:ibd|ibu|dblwr)|ibdata\d+|undo_?\d+)|(?P<binlog>(?!aria_log\.).*\.\d{6,})"
 )
 _SETTINGS = {"data": "datadir", "redo": "innodb_log_group_home_dir", "binlog": "log_bin_basename", "tmp": "tmpdir"}
 

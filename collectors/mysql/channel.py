@@ -24,7 +24,7 @@ class Channel:
         self.asked = 0
         self.asked_at: float | None = None
         """When the outstanding query was sent."""
-        self.id = connection.thread_id()
+        self.id: int = connection.thread_id()  # type: ignore[no-untyped-call]
         self.account = "the account"
 
     def close(self) -> None:

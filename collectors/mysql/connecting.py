@@ -28,7 +28,7 @@ class Refused(DbtopError):
     """dbtop will not or cannot log in as it is set up."""
 
 
-class Connection(pymysql.connections.Connection):  # type: ignore[type-arg]
+class Connection(pymysql.connections.Connection):
     """PyMySQL's connection over a socket that was opened, and its peer checked, beforehand."""
 
     def log_in(self, transport: socket.socket) -> None:
@@ -62,7 +62,7 @@ def _connect(locator: Locator, ssl_mode: str) -> Connection:
         transport, may_use_stored = (_open_tcp(locator), True) if locator.uses_tcp else _open_socket(locator)
         on_failure.enter_context(transport)
         password = settings.get("password") if may_use_stored or settings.is_typed("password") else None
-        plugins = {} if settings.is_on("enable-cleartext-plugin") else {"mysql_clear_password": _ClearTextIfSecure}
+        plugins: dict[str, Any] = {"mysql_clear_password": _ClearTextIfSecure}
         connection = Connection(
             host=settings.host,
             user=os.fsencode(settings.get("user") or user_name(os.geteuid())),
@@ -72,7 +72,7 @@ def _connect(locator: Locator, ssl_mode: str) -> Connection:
             defer_connect=True,
             use_unicode=False,
             conv={},
-            auth_plugin_map=plugins,
+            auth_plugin_map={} if settings.is_on("enable-cleartext-plugin") else plugins,
             server_public_key=_public_key(settings),
             **_tls_arguments(settings, ssl_mode, locator.uses_tcp),
         )

@@ -53,6 +53,10 @@ class Locator:
         self.generation += 1
 
     @property
+    def needs_choice(self) -> bool:
+        return bool(self._located.choices)
+
+    @property
     def uses_tcp(self) -> bool:
         """A chosen process overrides the address in option files, which may be another server's."""
         if self._chosen is None:

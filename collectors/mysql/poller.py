@@ -17,7 +17,7 @@ from .channel import Channel, error_code
 from .connecting import NoServer, connect
 from .locator import Locator
 from .sessions import SessionsReader
-from .status import StatusReader
+from .status import StatusPlan, StatusReader
 
 _UNRESPONSIVE_S = 2.0
 _SLOT_RETURNED_S = 2.5
@@ -31,8 +31,8 @@ _SLOT_NOTE = "dbtop held the slot reserved for an administrator, so it now conne
 
 
 class SqlPoller:
-    def __init__(self, locator: Locator, *, keep_slot: bool = False, innodb_status_every_s: float = 5.0) -> None:
-        self._locator, self._keep_slot, self._innodb_status_every_s = locator, keep_slot, innodb_status_every_s
+    def __init__(self, locator: Locator, plan: StatusPlan, *, keep_slot: bool = False) -> None:
+        self._locator, self._plan, self._keep_slot = locator, plan, keep_slot
         self._open: tuple[Channel, StatusReader, SessionsReader] | None = None
         self._link = Link("unresponsive", "Connecting.")
         self._notes: dict[str, str] = {}
@@ -88,7 +88,7 @@ class SqlPoller:
             channel = Channel(connect(self._locator), self._notes)
         finally:
             self._connecting_since = None
-        self._open = channel, StatusReader(channel, self._innodb_status_every_s), SessionsReader(channel)
+        self._open = channel, StatusReader(channel, self._plan), SessionsReader(channel)
         self._notes.clear()
         user, _, host = (channel.ask("SELECT CURRENT_USER()")[0][0] or "").rpartition("@")
         channel.account = "@".join("'" + part.replace("'", "''") + "'" for part in (user, host))

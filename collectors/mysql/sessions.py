@@ -22,7 +22,8 @@ _PROCESSLIST_WITH_THREADS = (
 )
 _TRANSACTIONS = (
     "SELECT trx_id, trx_mysql_thread_id, TIMESTAMPDIFF(SECOND, trx_started, NOW()), "
-    "TIMESTAMPDIFF(SECOND, trx_wait_started, NOW()), trx_rows_locked, trx_lock_structs FROM information_schema.INNODB_TRX"
+    "TIMESTAMPDIFF(SECOND, trx_wait_started, NOW()), trx_rows_locked, trx_lock_structs "
+    "FROM information_schema.INNODB_TRX"
 )
 # Never data_locks, nor the sys view that joins it: scanning it can hold up every transaction.
 _WAIT_TABLES = (

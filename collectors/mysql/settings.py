@@ -72,7 +72,7 @@ class Settings:
 
     @property
     def uses_tcp(self) -> bool:
-        """`localhost` means the socket, unless TCP is asked for, or a port alone is typed, as MariaDB's client has it."""
+        """`localhost` means the socket, unless TCP is asked for or, as in MariaDB's client, a port is typed."""
         if self.is_typed("socket") and not any(map(self.is_typed, ("host", "protocol"))):
             return False
         if protocol := self.get("protocol"):

@@ -1,6 +1,7 @@
 """Status counters and variables, which answer in every stall that was staged."""
 
 import time
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -31,16 +32,23 @@ _SLOW_STATUS_FACTOR = 50
 
 
 def _query(kind: str, names: list[str]) -> str:
-    return f"SHOW GLOBAL {kind} WHERE Variable_name IN ({', '.join(repr(name) for name in names)})"
+    return (
+        f"SHOW GLOBAL {kind} WHERE Variable_name IN ({', '.join(repr(name) for name in names if name.isidentifier())})"
+    )
 
 
-_COUNTERS_QUERY, _VARIABLES_QUERY = _query("STATUS", _COUNTERS), _query("VARIABLES", _VARIABLES)
-_LSNS_QUERY = _query("STATUS", _LSNS)
+_VARIABLES_QUERY, _LSNS_QUERY = _query("VARIABLES", _VARIABLES), _query("STATUS", _LSNS)
+
+
+class StatusPlan(NamedTuple):
+    innodb_status_every_s: float
+    extra_counters: list[str]
 
 
 class StatusReader:
-    def __init__(self, channel: Channel, innodb_status_every_s: float) -> None:
-        self._channel, self._innodb_status_every_s = channel, innodb_status_every_s
+    def __init__(self, channel: Channel, plan: StatusPlan) -> None:
+        self._channel, self._innodb_status_every_s = channel, plan.innodb_status_every_s
+        self._counters_query = _query("STATUS", _COUNTERS + plan.extra_counters)
         self._variables: dict[str, str] = {}
         self._variables_due = self._innodb_status_due = 0.0
         self._ages: list[int] = []
@@ -48,7 +56,7 @@ class StatusReader:
 
     def read(self) -> StatusReading:
         began = time.monotonic()
-        values = self._pairs(_COUNTERS_QUERY)
+        values = self._pairs(self._counters_query)
         at, asked = time.monotonic(), self._channel.asked
         counters = {name: int(value) for name, value in values.items() if value.isdecimal()}
         # The stall line moves when the log is resized, and a full server may just have been given more slots.

@@ -72,7 +72,7 @@ def _cpu_limit(pid: int) -> float | None:
 
 def _scan(target: Target) -> ThreadScan:
     states = thread_states(target)
-    blocked = []
+    blocked: list[BlockedThread] = []
     for tid, name, state in states:
         if state == "D" and len(blocked) < _MOST_BLOCKED:
             runs = target.read(tid, "schedstat").split()[2:]

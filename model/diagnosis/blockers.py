@@ -121,11 +121,11 @@ def possible_culprits(listing: SessionsReading | None, suspects: Iterable[int], 
         return Culprit(None, (), "an unknown connection", [], remedy)
     names = " or ".join(map(str, candidates[:2])) + (", or others" if len(candidates) > 2 else "")
     evidence = [f"Candidate: {describe(listing, candidate)}" for candidate in candidates]
-    advice = f"Check the candidates before you end one, as in KILL {candidates[0]}; {remedy}"
-    return Culprit(None, candidates, f"perhaps connection {names}", evidence, advice)
+    advice = f"{remedy} Check each candidate before you end it, as with KILL {candidates[0]};"
+    return Culprit(None, candidates, f"a connection that the server does not name, perhaps {names}", evidence, advice)
 
 
-def describe(listing: SessionsReading, session_id: int) -> str:
+def describe(listing: SessionsReading, session_id: int, *, with_query: bool = True) -> str:
     session = next((s for s in listing.sessions if s.id == session_id), None)
     transaction = next((t for t in listing.transactions or () if t.session == session_id), None)
     who = f"Connection {session_id}" + (f" ({session.user}@{session.host})" if session else "")
@@ -134,7 +134,7 @@ def describe(listing: SessionsReading, session_id: int) -> str:
         return f"{who} is not in the process list{within}."
     if session.command == "Sleep":
         return f"{who} has been idle for {duration(session.time_s)}{within}."
-    return f"{who} has run {quoted(session)} for {duration(session.time_s)}{within}."
+    return f"{who} has run {quoted(session) if with_query else 'its statement'} for {duration(session.time_s)}{within}."
 
 
 def quoted(session: Session) -> str:

@@ -42,7 +42,7 @@ class Facts:
 
     @cached_property
     def active(self) -> list[Session]:
-        if self.listing is None or self.activity.running == 0 and self.listing.at < (self.tick.status_at or 0):
+        if self.listing is None or (self.activity.running == 0 and self.listing.at < (self.tick.status_at or 0)):
             return []
         return [session for session in self.listing.sessions if session.is_active]
 
@@ -96,10 +96,7 @@ class Facts:
 
     @property
     def lost_progress(self) -> bool:
-        """Far fewer queries than of late, although clients are waiting."""
-        activity = self.activity
-        usual = activity.usual_qps or 0
-        return usual >= 10 and activity.qps is not None and activity.qps < usual / 4 and (activity.running or 0) >= 2
+        return self.activity.lost_progress
 
     def common_evidence(self) -> list[str]:
         """What shows the effect of a stall, whatever its cause."""

@@ -40,6 +40,8 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     blocker: int | None = None
     candidates: tuple[int, ...] = ()
     """Connections that may be the blocker, where the server cannot tell."""
+    is_fading: bool = False
+    """Its evidence was not seen on this tick. It stays a little longer, in case that comes back."""
 
     @property
     def kill_statement(self) -> str | None:

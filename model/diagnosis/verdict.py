@@ -39,7 +39,11 @@ def judge(verdict: Verdict, facts: Facts) -> tuple[Verdict, tuple[Finding, ...]]
             suspicions[rule.cause] = Suspicion(finding, since, now, sightings, raised)
         elif old and now - old.last_seen < (_CLEARS_AFTER_S if old.raised else _FORGOTTEN_AFTER_S):
             suspicions[rule.cause] = old
-    findings = [replace(s.finding, duration_s=now - s.since) for s in suspicions.values() if s.raised]
+    findings = [
+        replace(s.finding, duration_s=s.last_seen - s.since, is_fading=s.last_seen < now)
+        for s in suspicions.values()
+        if s.raised
+    ]
     if any(finding.rank != Rank.UNKNOWN for finding in findings):
         # A named cause explains the stall, and `unknown` must not show through as that cause clears.
         findings = [finding for finding in findings if finding.rank != Rank.UNKNOWN]

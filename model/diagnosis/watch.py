@@ -29,7 +29,7 @@ def wants_of(facts: Facts, verdict: Verdict) -> Wants:
     )
     return Wants(
         stalled=stalled,
-        stacks=stalled or _is_patrol_due(facts),
+        stacks=stalled or facts.tick.is_triggered or _is_patrol_due(facts),
         threads=stalled or bool(verdict.suspicions) or (facts.tick.host.cpu_pct or 0) >= _BUSY_PCT,
         sessions=running != 0,
         row_locks=has_row_waits and (any(s.time_s for s in facts.active) or facts.listing is None),

@@ -21,6 +21,10 @@ class Throttle(Struct, frozen=True):
     def unit(self) -> str:
         return _LIMIT_UNITS[self.kind]
 
+    @property
+    def is_binding(self) -> bool:
+        return self.rate is not None and self.rate >= 0.8 * self.limit
+
 
 class StorageMemory(Struct, frozen=True, omit_defaults=True):
     at: float | None = None

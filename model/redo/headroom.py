@@ -73,6 +73,7 @@ def advance_redo(memory: RedoMemory, reading: StatusReading, given_capacity: int
     checkpoint_age = max(0, position.lsn - position.checkpoint_lsn)
     modified_age = max(0, position.lsn - position.oldest_dirty_lsn) if position.oldest_dirty_lsn else None
     age = modified_age if geometry.family == CLASSIC and modified_age is not None else checkpoint_age
+    async_at, sync_at, stall_at = marks or (None, None, None)
     redo = Redo(
         reading.at,
         geometry.family,
@@ -82,7 +83,9 @@ def advance_redo(memory: RedoMemory, reading: StatusReading, given_capacity: int
         age,
         max((age, *reading.recent_ages)),
         geometry.capacity,
-        *(marks or (None, None, None)),
+        async_at,
+        sync_at,
+        stall_at,
         is_computed=reported is None or geometry.family == CLASSIC,
         resizing=reading.settings.get("innodb_redo_log_resize_status", "OK") != "OK",
     )

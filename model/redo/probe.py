@@ -50,7 +50,7 @@ def why_not_applicable(reading: StatusReading) -> str | None:
     if "aurora_version" in reading.settings:
         return "Not applicable: Aurora has no redo log of its own."
     if reading.settings.get("innodb_redo_log_enabled") == "OFF":
-        return "Redo is disabled, and a crash now would lose the instance. ALTER INSTANCE ENABLE INNODB REDO_LOG ends that."
+        return "Redo is disabled: a crash would lose the instance. Run ALTER INSTANCE ENABLE INNODB REDO_LOG."
     return None
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..text import printable
 from .names import CUT_SHORT, stack_labels, stack_names
 from .profile import Labels
 from .signatures import IDLE
@@ -36,6 +37,15 @@ class Group:
         self.members: Counter[Member] = Counter()
         self.tids: set[int] = set()
         """In the latest sweep, as the process itself numbers them."""
+
+    @property
+    def key(self) -> tuple[str, Labels]:
+        return self.wait, self.frames
+
+    def copy(self) -> "Group":
+        twin = Group(self.wait, self.frames, self.path, self.kernel)
+        twin.members = self.members.copy()
+        return twin
 
 
 class Row(NamedTuple):
@@ -71,6 +81,13 @@ class Tally:
         for sweep in sweeps:
             self.add(sweep)
 
+    def copy(self) -> "Tally":
+        """One that later sweeps leave as it is."""
+        twin = Tally()
+        twin._groups = {key: group.copy() for key, group in self._groups.items()}
+        twin.sweeps, twin.last = self.sweeps, self.last
+        return twin
+
     def add(self, sweep: Sweep) -> None:
         groups = dict(self._groups)  # Another thread may be drawing the old one.
         found: dict[tuple[int, str], Group] = {}
@@ -98,9 +115,11 @@ class Tally:
         rows = sorted((row for row in counted if row.samples), key=lambda row: (-row.samples, row.group.frames))
         busy = [row for row in rows if row.group.wait != IDLE]
         idle = [row for row in rows if row.group.wait == IDLE]
-        leading, seen, rest = [], set(), []
+        leading: list[Row] = []
+        rest: list[Row] = []
+        seen = set()
         for place, row in enumerate(busy):
-            is_leading = place < _LARGE_GROUPS_FIRST and row.samples > 1 or row.group.wait not in seen
+            is_leading = (place < _LARGE_GROUPS_FIRST and row.samples > 1) or row.group.wait not in seen
             (leading if is_leading else rest).append(row)
             seen.add(row.group.wait)
         if only.shows_idle:
@@ -124,6 +143,13 @@ def _path(stack: Stack) -> Labels:
         return names
     marks = "\0".join("?" if is_nameless(name) else name for name in names)
     return tuple(re.sub(r"\?(?:\0\?)+", lambda run: f"?×{run[0].count('?')}", marks).split("\0"))
+
+
+def flame_counts(rows: Iterable[Row]) -> Counter[Labels]:
+    counts: Counter[Labels] = Counter()
+    for count, group in rows:
+        counts[tuple(map(printable, group.frames))] += count
+    return counts
 
 
 def function_counts(rows: Iterable[Row]) -> list[tuple[str, int, int]]:

@@ -60,7 +60,8 @@ _IDLE_CALLERS = """
     Per_thread_connection_handler::block_until_new_connection Mysqld_socket_listener::listen_for_connection_event
     signal_hand os_aio_simulated_handler os_aio_simulated_handle LinuxAIOHandler::collect LinuxAIOHandler::poll
     os_aio_linux_collect os_aio_linux_handler os_aio_handler log_writer log_flusher log_write_notifier
-    log_flush_notifier log_checkpointer log_files_governor log_closer buf_flush_page_coordinator_thread pc_sleep_if_needed
+    log_flush_notifier log_checkpointer log_files_governor log_closer
+    buf_flush_page_coordinator_thread pc_sleep_if_needed
     buf_flush_page_cleaner_thread buf_flush_page_cleaner_coordinator buf_flush_page_cleaner_worker
     buf_lru_manager_thread lock_wait_timeout_thread srv_error_monitor_thread srv_monitor_thread dict_stats_thread
     fts_optimize_thread Clone_persist_gtid::periodic_write buf_resize_thread buf_dump_thread

@@ -60,6 +60,10 @@ class Sweep(Struct, frozen=True, omit_defaults=True):
     notes: tuple[str, ...] = ()
     """What the sample lacks or cost, for the user."""
 
+    def __post_init__(self) -> None:
+        if not all(0 <= thread.stack < len(self.stacks) for thread in self.threads):
+            raise ValueError("a thread refers to a stack that is not there")
+
 
 class StackTable:
     """Numbers distinct stacks while a sweep is put together."""

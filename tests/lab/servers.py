@@ -75,7 +75,7 @@ class Server:
 
     def __init__(self, flavour, *options, datadir=None, copy=True, port=None, wrapper=()):
         self.flavour, self.is_mariadb = flavour, flavour == "mariadb"
-        self._binary = program(flavour, "mysqld")
+        self.binary = program(flavour, "mysqld")
         source = template(flavour) if copy else None
         self._cleanup = contextlib.ExitStack()
         self.folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="dbtop-")))
@@ -118,7 +118,7 @@ class Server:
         self._cleanup.close()
 
     def start(self):
-        command = [*self._wrapper, self._binary, "--no-defaults", *self._options]
+        command = [*self._wrapper, self.binary, "--no-defaults", *self._options]
         # A session of its own gives the server its own share of the CPU, as on a real box.
         self.process = subprocess.Popen(
             command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True

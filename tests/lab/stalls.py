@@ -24,12 +24,14 @@ class Variation:
     table: str = "sbtest1"
     rows: int = TABLE_ROWS
     binlog: bool = False
+    pace: tuple = ()
+    """For the load that runs before and after a stall of the storage."""
 
 
 VARIATIONS = {
     "recipe": Variation(),
     "many": Variation(threads=4, table="Order lines", rows=50_000, binlog=True),
-    "few": Variation(threads=0.5, table="t", rows=120_000),
+    "few": Variation(threads=0.5, table="t", rows=120_000, pace=("--rate=200",)),
 }
 
 
@@ -147,7 +149,7 @@ def redo(stage):
 def frozen(stage):
     disk = stage.disk()
     stage.serve(f"--tmpdir={disk.mount}", disk=disk)
-    stage.load(WRITES, 12, "--rate=200")
+    stage.load(WRITES, 12, *stage.variation.pace)
     return disk.frozen()
 
 
@@ -155,7 +157,7 @@ def frozen(stage):
 def throttle(stage):
     disk = stage.disk()
     server = stage.serve(disk=disk)
-    stage.load(WRITES, 12, "--rate=200")
+    stage.load(WRITES, 12, *stage.variation.pace)
     return throttled(server.pid, disk, 20)
 
 
@@ -252,7 +254,7 @@ def connections(stage):
 def binlog_full(stage):
     logs = stage.disk(200)
     server = stage.serve(f"--log-bin={logs.mount}/binlog", disk=stage.disk())
-    stage.load(WRITES, 12, "--rate=200")
+    stage.load(WRITES, 12, *stage.variation.pace)
 
     @contextlib.contextmanager
     def stall():
@@ -294,7 +296,7 @@ def semi_sync(stage):
 def hung_disk(stage):
     outer = stage.disk(3000)
     stage.serve(disk=stage.disk(parent=outer.mount))
-    stage.load(WRITES, 12, "--rate=200")
+    stage.load(WRITES, 12, *stage.variation.pace)
     return outer.frozen()
 
 

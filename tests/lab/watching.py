@@ -76,7 +76,9 @@ def observe(name, flavour, variation="recipe", flags=None, lasting_s=3):
                     time.sleep(max(0, found["arrived"] + lasting_s - time.monotonic()))
                 during = [record for record in warm.records if record["arrived"] >= found["arrived"]]
             ended = time.monotonic()
-            cleared = warm.first(lambda record: not record["findings"], "the finding to clear", ended, timeout=40)
+            cleared = warm.first(
+                lambda record: not {cause, "unknown"} & {*causes(record)}, "the finding to clear", ended, timeout=40
+            )
     return Outcome(
         next(record for record in reversed(during) if names_it(record))["findings"][0],
         stage.culprit,

@@ -8,6 +8,7 @@ from ..finding import Finding, Rank
 
 _THRASHING_MISSES = 0.1
 _THRASHING_S = 2.0
+_FEWEST_RUNNING = 4
 _FEWEST_STACKS = 2
 
 
@@ -18,6 +19,7 @@ def check(facts: Facts) -> Finding | None:
     misses, pages = reads / requests if requests else 0, activity.counter("innodb_buffer_pool_pages_total") or 0
     # A cold pool misses too, but does not replace all its pages every few seconds.
     is_thrashing = misses >= _THRASHING_MISSES and 0 < pages < reads * _THRASHING_S
+    is_thrashing &= (activity.running or 0) >= _FEWEST_RUNNING
     by_stacks = activity.reading is None and facts.waits[FREE_PAGE] >= _FEWEST_STACKS
     if not (free_waits >= 1 or is_thrashing or by_stacks):
         return None
@@ -31,7 +33,7 @@ def check(facts: Facts) -> Finding | None:
     return Finding(
         "buffer_pool",
         Rank.BUFFER_POOL,
-        f"The buffer pool is too small for this load: {wording.waiting(facts.held_threads)} on page reads and evictions.",
+        f"The buffer pool is too small for this load: {wording.waiting(facts.held_threads)} for pages.",
         (*evidence, *facts.common_evidence()),
         "Raise innodb_buffer_pool_size if memory allows, or stop the scans that churn it.",
         facts.held_threads,

@@ -19,13 +19,15 @@ def check(facts: Facts) -> Finding | None:
     else:
         return None
     if facts.listing and facts.listing.has_idle:
-        clients = Counter(f"{s.user}@{s.host.rpartition(':')[0] or s.host}" for s in facts.listing.sessions)
+        clients = Counter(
+            f"{s.user}@{s.host.rpartition(':')[0] or s.host}" for s in facts.listing.sessions if s.command != "Daemon"
+        )
         evidence += [f"{client} holds {counted(count, 'connection')}." for client, count in clients.most_common(2)]
     return Finding(
         "connections_full",
         Rank.CONNECTIONS,
         "Every connection slot is taken: new clients are refused.",
         tuple(evidence),
-        "Close idle connections at the client that holds the most, or raise max_connections. The admin port stays open.",
+        "Close idle connections at the client that holds the most, or raise max_connections.",
         connected,
     )

@@ -8,6 +8,8 @@ from ..facts import Facts
 from ..finding import Finding, Rank
 
 _BUSY = 0.85
+_PROMPT_S = 0.01
+_SWAMPED = 16
 
 
 def check(facts: Facts) -> Finding | None:
@@ -17,6 +19,11 @@ def check(facts: Facts) -> Finding | None:
         return None
     is_exhausted = (host.cpu_pct or 0) >= 100 * _BUSY or process.cores_used >= _BUSY * cores
     if not is_exhausted or process.runnable < max(1.5 * cores, cores + 2):
+        return None
+    # A server that uses all its cores and still answers promptly is busy, not stalled.
+    running, qps = facts.activity.running, facts.activity.qps
+    is_prompt = running is not None and qps is not None and running < _PROMPT_S * qps
+    if is_prompt and process.runnable < _SWAMPED * cores:
         return None
     by_others = process.cores_used < cores / 2
     evidence = [

@@ -11,10 +11,11 @@ def check(facts: Facts) -> Finding | None:
     disk = next((disk for disk in reversed(facts.server_disks) if disk.state == "hung"), None)
     if disk is None:
         return None
+    held = counted(disk.in_flight or 0, "request")
     return Finding(
         "disk_hung",
         Rank.HUNG,
-        f"Device {wording.device(disk)} is hung: it holds {counted(disk.in_flight or 0, 'request')} and completes none.",
+        f"Device {wording.device(disk)} is hung: it holds {held} and completes none.",
         (
             f"Nothing has completed for {duration(disk.hung_s)}, so iostat shows no latency and no queue.",
             *wording.blocked_threads(facts.blocked),

@@ -6,11 +6,9 @@ from .. import wording
 from ..facts import Facts
 from ..finding import Finding, Rank
 
-_AT_LIMIT = 0.8
-
 
 def binding_throttle(facts: Facts) -> Throttle | None:
-    return next((t for t in facts.tick.throttles if t.rate is not None and t.rate >= _AT_LIMIT * t.limit), None)
+    return next((t for t in facts.tick.throttles if t.is_binding), None)
 
 
 def check(facts: Facts) -> Finding | None:
@@ -27,6 +25,6 @@ def check(facts: Facts) -> Finding | None:
         f"A cgroup limits the server to {throttle.limit} {throttle.unit} on {throttle.device}: "
         f"{wording.waiting(facts.held_threads)} behind it.",
         (*evidence, *wording.blocked_threads(facts.blocked), *facts.common_evidence()),
-        "Raise the limit where it is set: the systemd unit's IO*Max, the container's options, io.max or blkio.throttle.",
+        "Raise the limit where it is set: in the systemd unit, the container's options, io.max or blkio.throttle.",
         facts.held_threads,
     )

@@ -7,7 +7,7 @@ from ..blockers import Culprit, known_culprit, metadata_lock_roots, possible_cul
 from ..facts import LASTING_S, Facts
 from ..finding import Finding
 
-NEEDS_INSTRUMENT = "The server names the holder once performance_schema and its wait/lock/metadata/sql/mdl are on."
+NEEDS_INSTRUMENT = "With performance_schema and its instrument wait/lock/metadata/sql/mdl on, the holder is named."
 
 
 def lasting_waiters(facts: Facts, *states: str) -> list[Session]:
@@ -21,7 +21,7 @@ def lasting_waiters(facts: Facts, *states: str) -> list[Session]:
 
 def metadata_culprit(facts: Facts, waiters: list[Session], suspects: list[Session]) -> Culprit:
     listing, waiting = facts.listing, {session.id for session in waiters}
-    found = [root for root in metadata_lock_roots(listing and listing.metadata_locks or ()) if root.waiters & waiting]
+    found = [root for root in metadata_lock_roots((listing and listing.metadata_locks) or ()) if root.waiters & waiting]
     if listing and found:
         return known_culprit(listing, found)
     return possible_culprits(listing, (session.id for session in suspects), NEEDS_INSTRUMENT)

@@ -41,7 +41,7 @@ def check(facts: Facts) -> Finding | None:
     return Finding(
         "redo_full",
         Rank.SMALL_REDO if is_small else Rank.REDO,
-        f"The redo log is full: {wording.waiting(held)} for a checkpoint{because}.",
+        f"The redo log is full: {wording.waiting(held, 'thread' if held else 'writer')} for a checkpoint{because}.",
         (*evidence, *facts.common_evidence()),
         advice,
         held,

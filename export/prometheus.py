@@ -1,0 +1,96 @@
+"""A tick as Prometheus metrics, for node_exporter's textfile collector. An unknown figure has no sample."""
+
+from collections.abc import Iterable, Iterator
+
+from ..model.diagnosis.rules.catalogue import RULES
+from ..model.disks.counters import Flow
+from ..model.disks.device import Disk, Saturation
+from ..model.text import printable
+from ..model.tick import Tick
+
+_DISK_STATES = ("idle", "ok", "queueing", "saturated", "hung")
+_SERVER_STATES = ("ok", "unresponsive", "refused", "absent")
+
+_Series = tuple[dict[str, str], float | None]
+
+
+def metrics_text(tick: Tick) -> str:
+    lines = []
+    for name, meaning, series in (*_server(tick), *_disks(tick), *_redo(tick)):
+        known = [f"dbtop_{name}{_labels(labels)} {float(value)!r}\n" for labels, value in series if value is not None]
+        if known:
+            lines += [f"# HELP dbtop_{name} {meaning}\n", f"# TYPE dbtop_{name} gauge\n", *known]
+    return "".join(lines)
+
+
+def _labels(labels: dict[str, str]) -> str:
+    escaped = {name: printable(text).replace("\\", "\\\\").replace('"', '\\"') for name, text in labels.items()}
+    return "{" + ",".join(f'{name}="{text}"' for name, text in escaped.items()) + "}" if labels else ""
+
+
+def _scaled(value: float | None, divisor: int) -> float | None:
+    return None if value is None else value / divisor
+
+
+def _server(tick: Tick) -> Iterator[tuple[str, str, Iterable[_Series]]]:
+    causes = {finding.cause: finding for finding in tick.findings}
+    yield "last_tick_timestamp_seconds", "When these figures were taken.", [({}, tick.time)]
+    yield (
+        "server_state",
+        "1 for the state of the SQL connection.",
+        [({"state": s}, s == tick.link.state) for s in _SERVER_STATES],
+    )
+    yield "finding", "1 while this cause is found.", [({"cause": rule.cause}, rule.cause in causes) for rule in RULES]
+    yield (
+        "finding_duration_seconds",
+        "How long it has lasted.",
+        [({"cause": c}, f.duration_s) for c, f in causes.items()],
+    )
+    yield "finding_threads", "The threads that it holds up.", [({"cause": c}, f.threads) for c, f in causes.items()]
+    if tick.link.state == "ok":
+        yield "queries_per_second", "Queries, without dbtop's own.", [({}, tick.activity.qps)]
+        yield "running_threads", "Connections with a statement under way.", [({}, tick.activity.running)]
+    free = {(fs.mount, ",".join(fs.roles)): fs.free for fs in tick.filesystems}
+    yield "filesystem_free_bytes", "Free space.", [({"mount": m, "roles": r}, n) for (m, r), n in free.items()]
+
+
+def _disks(tick: Tick) -> Iterator[tuple[str, str, Iterable[_Series]]]:
+    def named(disk: Disk, **more: str) -> dict[str, str]:
+        return {"device": disk.name, "roles": ",".join(disk.roles), **more}
+
+    disks = tick.disks
+    sides: list[tuple[dict[str, str], Flow, Saturation | None]] = []
+    for disk in disks:
+        sides.append((named(disk, direction="read"), disk.rates.read, disk.read_saturation))
+        sides.append((named(disk, direction="write"), disk.rates.write, disk.write_saturation))
+    yield (
+        "disk_state",
+        "1 for the device's state.",
+        [(named(d, state=s), s == d.state) for d in disks for s in _DISK_STATES],
+    )
+    yield (
+        "disk_utilization_ratio",
+        "Time with any request.",
+        [(named(d), _scaled(d.rates.util_pct, 100)) for d in disks],
+    )
+    yield "disk_queue_length", "Mean requests under way.", [(named(d), d.rates.queue) for d in disks]
+    yield "disk_requests_per_second", "Requests completed.", [(labels, flow.iops) for labels, flow, _ in sides]
+    yield "disk_await_seconds", "Mean latency.", [(labels, _scaled(flow.await_ms, 1000)) for labels, flow, _ in sides]
+    yield (
+        "disk_saturation_ratio",
+        "Latency over the unloaded baseline.",
+        [(labels, s.ratio if s else None) for labels, _, s in sides],
+    )
+
+
+def _redo(tick: Tick) -> Iterator[tuple[str, str, Iterable[_Series]]]:
+    if (redo := tick.redo) and tick.link.state == "ok":
+        for name, meaning, value in (
+            ("checkpoint_age_bytes", "Redo written since the last checkpoint.", redo.checkpoint_age),
+            ("capacity_bytes", "The log's size.", redo.capacity),
+            ("stall_at_bytes", "The age at which writers wait.", redo.stall_at),
+            ("headroom_ratio", "The share of that age that is left.", _scaled(redo.headroom_pct, 100)),
+            ("write_bytes_per_second", "Redo written.", redo.write_rate),
+            ("cycle_seconds", "The time to write the whole log once.", redo.cycle_s),
+        ):
+            yield f"redo_{name}", meaning, [({}, value)]

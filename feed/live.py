@@ -1,0 +1,178 @@
+"""The Feed of a running server. Collection goes on whatever the screen shows."""
+
+import os
+import sys
+import time
+from collections import deque
+from contextlib import closing
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ..collectors.process.discovery import SERVER_NAMES, Process, find_processes
+from ..collectors.process.procfs import read_link
+from ..collectors.process.trust import user_name
+from ..model.errors import DbtopError
+from ..model.history import Point, point_of
+from ..model.marks import Mark
+from ..model.stacks.groups import Tally
+from ..model.step import Stepped
+from ..model.text import duration
+from ..model.tick import Tick
+from ..recording.reader import Reader
+from .base import Feed
+from .collection import Collection
+from .cursor import HISTORY_TICKS, Cursor
+from .memory_recording import MemoryRecording
+from .sampling import CONTINUOUS, Request
+from .view import View
+
+if TYPE_CHECKING:
+    from .recorder import Recorder
+
+_KEPT_S, _KEPT_BYTES = 900.0, 24 << 20
+
+
+class LiveFeed(Feed):
+    def __init__(
+        self,
+        collection: Collection,
+        recorder: "Recorder | None",
+        *,
+        count: int | None = None,
+        keep_literals: bool = False,
+    ) -> None:
+        self._memory = MemoryRecording("The history", _KEPT_S, _KEPT_BYTES)
+        super().__init__(self._memory.reader)
+        self._collection, self._recorder, self._keep_literals = collection, recorder, keep_literals
+        self._ticks_left = count
+        self._tick: Tick | None = None
+        self._history: deque[Point] = deque(maxlen=HISTORY_TICKS)
+        self._own_marks: list[Mark] = []
+        self._holds_stacks = False
+        collection.on_user_sweep = lambda: self._do(lambda: None)
+        self._spawn(self._collect)
+
+    def close(self) -> str | None:
+        super().close()
+        self._collection.close()
+        return self._recorder.close() if self._recorder else None
+
+    def go_to_end(self) -> None:
+        self._do(self._resume)
+
+    def sample(self, request: Request) -> None:
+        # A timed run, or another process's stacks, must not be replaced by the next automatic sample.
+        self._holds_stacks = request != Request()
+        self._collection.sampling.request(request)
+        self._do(self._resume)
+
+    def stop_sampling(self) -> None:
+        self._collection.sampling.stop_run()
+        self._do(lambda: None)
+
+    @property
+    def is_sampling(self) -> bool:
+        return self._collection.sampling.seconds_left is not None
+
+    @property
+    def samples_unasked(self) -> bool:
+        """Whether opening a view of stacks may take the first sample."""
+        return self._collection.options.stacks != "off" and bool(self._tick and self._tick.process.pid)
+
+    def list_sessions(self, is_wanted: bool) -> None:
+        self._collection.lists_sessions = is_wanted
+
+    def must_choose_server(self) -> bool:
+        return self._collection.locator.needs_choice
+
+    def processes(self, *, servers_only: bool) -> list[tuple[int, str]]:
+        """Each with a line that describes it, servers first. Kernel threads have no user stack, and are left out."""
+
+        def describe(process: Process) -> str:
+            where = read_link(f"/proc/{process.pid}/{'cwd' if process.name in SERVER_NAMES else 'exe'}") or ""
+            return f"{process.pid:>7}  {process.name:15} {user_name(process.uid):10} {where}"
+
+        found = find_processes(SERVER_NAMES if servers_only else None)
+        usable = [p for p in found if servers_only or (p.pid != os.getpid() and read_link(f"/proc/{p.pid}/exe"))]
+        return [(p.pid, describe(p)) for p in sorted(usable, key=lambda p: (p.name not in SERVER_NAMES, -p.started))]
+
+    def choose_server(self, pid: int) -> None:
+        self._do(partial(self._collection.locator.choose, pid))
+
+    def save(self) -> None:
+        """Writes the history, with its marks, as a recording in the current folder."""
+        path = time.strftime("dbtop-%Y%m%d-%H%M%S.dbtop")
+        self.tell(f"Saving {path}")
+        self._do(lambda: self._spawn(partial(self._save, self._memory.snapshot(), self._marks(), path)))
+
+    def _save(self, snapshot: Reader, marks: tuple[Mark, ...], path: str) -> None:
+        from .recorder import Recorder
+        from .recorder_messages import RecordingOptions
+
+        with closing(snapshot):
+            try:
+                recorder = Recorder(RecordingOptions(os.fsencode(path), self._keep_literals), queue_bytes=sys.maxsize)
+            except DbtopError as error:
+                return self.tell(str(error))
+            for stepped in Cursor(snapshot):
+                recorder.add(stepped)
+        for mark in marks:
+            recorder.mark(mark)
+        return self.tell(recorder.close(None) or f"Saved {os.path.abspath(path)}")
+
+    def _collect(self) -> None:
+        for stepped in self._collection.steps():
+            if self._recorder:
+                self._recorder.add(stepped)
+            self._do(partial(self._take, stepped))
+            if self._ticks_left is not None and not stepped.tick.priming:
+                self._ticks_left -= 1
+                if not self._ticks_left:
+                    return self._do(partial(setattr, self, "has_finished", True))
+        return None
+
+    def _take(self, stepped: Stepped) -> None:
+        self._memory.add(stepped)
+        if stepped.tick.priming:
+            self._history.clear()
+        self._tick = stepped.tick
+        self._history.append(point_of(stepped.tick))
+
+    def _pause(self) -> None:
+        self._memory.flush()
+        if not self._is_paused and (span := self._reader.span()):
+            self._cursor.seek(span.last)
+            self._is_paused = True
+
+    def _marks(self) -> tuple[Mark, ...]:
+        return tuple(sorted({*self._own_marks, *(self._recorder.marks if self._recorder else ())}))
+
+    def _add_mark(self, mark: Mark) -> None:
+        self._own_marks.append(mark)
+        if self._recorder:
+            self._recorder.mark(mark)
+
+    def _current_view(self) -> View:
+        sampling, recorder = self._collection.sampling, self._recorder
+        notes = recorder.notes(self._tick) if recorder and self._tick else []
+        if self._is_paused:
+            self._memory.flush()
+            view = self._cursor_view()
+            view = view._replace(tally=self._users_tally(view.tick) or view.tally)
+        else:
+            tally = self._users_tally(self._tick) or self._tally_of(self._tick)
+            view = View(self._tick, tuple(self._history), marks=self._marks(), tally=tally)
+        doing = "sampling" if sampling.is_busy else None
+        if (left := sampling.seconds_left) is not None:
+            doing = "sampling until C" if left == CONTINUOUS else f"sampling, {duration(round(left))} left"
+        notes += filter(None, [sampling.problem])
+        return view._replace(sampling=doing, notes=tuple(notes), is_recording=recorder is not None)
+
+    def _users_tally(self, tick: Tick | None) -> Tally | None:
+        tally = self._collection.sampling.tally
+        if tally is None or tally.last is None or tick is None:
+            return None
+        taken = tally.last.time or 0
+        if self._is_paused and tick.time + (tick.interval_s or 1) < taken:
+            return None
+        return tally if self._holds_stacks or tick.sweep is None or taken >= (tick.sweep.time or 0) else None

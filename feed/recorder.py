@@ -1,0 +1,71 @@
+"""Recording ticks without ever waiting for the disk."""
+
+import os
+import threading
+
+from msgspec import msgpack
+
+from ..model.errors import DbtopError
+from ..model.marks import Mark
+from ..model.step import Stepped
+from ..model.tick import Tick
+from ..recording.format import EntryMaker
+from .outlet import Outlet
+from .recorder_messages import Delivery, RecordingOptions, WriterStatus
+
+QUEUE_BYTES = 8 << 20
+_OPENING_S = 3.0
+_CLOSING_S = 2.0
+
+
+class Recorder:
+    def __init__(self, options: RecordingOptions, queue_bytes: int = QUEUE_BYTES) -> None:
+        """Raises if the file is refused. If its disk does not answer, recording starts all the same, into the queue."""
+        self.path = os.fsdecode(options.path)
+        self._maker = EntryMaker(keep_literals=options.keep_literals)
+        self._status, self._has_answered = WriterStatus(), threading.Event()
+        self._is_dropping = False
+        self._outlet = Outlet(f"{__package__}.recorder_process", self._hear, queue_bytes)
+        self._outlet.offer(msgpack.encode(options))
+        self._has_answered.wait(_OPENING_S)
+        self.check()
+
+    @property
+    def marks(self) -> tuple[Mark, ...]:
+        return self._status.marks
+
+    def check(self) -> None:
+        """Raises once recording has failed for good."""
+        if self._status.is_fatal or self._outlet.has_ended:
+            raise DbtopError(
+                self._status.problem or f"The process that writes {self.path} has ended. Start dbtop again."
+            )
+
+    def notes(self, tick: Tick) -> list[str]:
+        notes = [self._status.problem] if self._status.problem else []
+        if self._is_dropping or not self._has_answered.is_set():
+            notes.append(f"The disk under {self.path} is stalled. What does not fit in the queue is recorded as a gap.")
+        top = self._status.devices[:1]
+        if top and any(fs.devices[:1] == top and "data" in fs.roles for fs in tick.filesystems):
+            notes.append(f"{self.path} shares its device with the server's data, and stalls with it. Prefer another.")
+        return notes
+
+    def add(self, stepped: Stepped) -> None:
+        self._is_dropping = not self._outlet.offer(msgpack.encode(Delivery(entry=self._maker.make(stepped))))
+        if self._is_dropping:
+            self._maker.note_loss()
+
+    def mark(self, mark: Mark) -> None:
+        self._outlet.offer(msgpack.encode(Delivery(mark=mark)))
+
+    def close(self, patience_s: float | None = _CLOSING_S) -> str | None:
+        """What kept the recording from being whole, if anything."""
+        if not self._outlet.close(patience_s):
+            return (
+                f"The disk under {self.path} is stalled. Process {self._outlet.process.pid} writes on when it recovers."
+            )
+        return self._status.problem
+
+    def _hear(self, reply: bytes) -> None:
+        self._status = msgpack.decode(reply, type=WriterStatus)
+        self._has_answered.set()

@@ -1,0 +1,89 @@
+"""The process that writes a recording."""
+
+import os
+import signal
+import sqlite3
+import time
+
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from ..collectors.disks.devices import BlockDevices
+from ..collectors.process.mounts import mount_of, read_mounts
+from ..model.errors import DbtopError
+from ..model.text import size
+from ..recording.backlog import Backlog
+from ..recording.files import WritableFile
+from ..recording.marks import MarksFile
+from ..recording.writer import Writer
+from .outlet import Inlet
+from .recorder_messages import Delivery, RecordingOptions, WriterStatus
+
+_FLUSH_AFTER_S = 2.5  # With the tick that is under way, a kill loses less than 5 s.
+_LOOK_S = 1.0
+
+
+def main() -> None:
+    # systemd signals every process of a unit. This one ends when its parent has sent the rest.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    inlet = Inlet()
+    options = msgpack.decode(inlet.receive() or b"", type=RecordingOptions)
+    try:
+        _Session(inlet, options).run()
+    except DbtopError as error:
+        inlet.reply(msgpack.encode(WriterStatus(str(error).encode(errors="replace").decode(), is_fatal=True)))
+
+
+class _Session:
+    def __init__(self, inlet: Inlet, options: RecordingOptions) -> None:
+        self._inlet, self._options = inlet, options
+        path = os.fsdecode(options.path)
+        self._file, self._marks = WritableFile(path, options.group), MarksFile(path)
+        self._writer, self._backlog = Writer(self._file.database), Backlog(options.before_s)
+        if options.group is not None:
+            self._marks.append()  # Others may have no right to create it.
+        mount = mount_of(os.path.realpath(path), read_mounts("/proc/self/mountinfo"))
+        self._status = WriterStatus(devices=BlockDevices().under(mount) if mount else ())
+
+    def run(self) -> None:
+        reported, flush_at = None, None
+        while not self._inlet.is_closed:
+            self._status = replace(self._status, marks=self._marks.read())
+            if self._status != reported:
+                self._inlet.reply(msgpack.encode(reported := self._status))
+            timeout_s = _LOOK_S if flush_at is None else min(_LOOK_S, max(0.0, flush_at - time.monotonic()))
+            if message := self._inlet.receive(timeout_s):
+                self._take(msgpack.decode(message, type=Delivery))
+                flush_at = flush_at or time.monotonic() + _FLUSH_AFTER_S
+            if self._inlet.is_closed or (flush_at and time.monotonic() >= flush_at):
+                self._flush()
+                flush_at = None
+        self._file.close()
+        self._inlet.reply(msgpack.encode(self._status))
+
+    def _take(self, delivery: Delivery) -> None:
+        if delivery.entry:
+            self._backlog.add(delivery.entry)
+        if delivery.mark:
+            try:
+                self._marks.append(delivery.mark)
+            except DbtopError as error:
+                self._inlet.reply(msgpack.encode(replace(self._status, problem=str(error))))
+
+    def _flush(self) -> None:
+        options, entries, problem = self._options, self._backlog.due(), None
+        if not entries:
+            return
+        try:
+            if self._file.free_bytes() < options.min_free_bytes:
+                problem = (
+                    f"Recording waits for {size(options.min_free_bytes)} of space. Free some, or lower --min-free."
+                )
+            else:
+                self._writer.append(entries)
+                self._backlog.remove(len(entries))
+                self._writer.trim(options.max_age_s and entries[-1].time - options.max_age_s, options.max_bytes)
+                self._file.settle()
+        except (sqlite3.Error, OSError) as error:
+            problem = f"Recording is paused: {error}. It resumes when the file can be written again."
+        self._status = replace(self._status, problem=problem)

@@ -1,0 +1,97 @@
+"""Built-in themes and the user's own: a TOML file with a style for each role."""
+
+import os
+import sys
+from contextlib import suppress
+from typing import NamedTuple
+
+from rich.errors import StyleSyntaxError
+from rich.style import Style
+
+from ..model.errors import DbtopError
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+BUILT_IN = ("dark", "light", "colour-blind", "16-colour", "monochrome")
+ROLES = (
+    "text", "dim", "strong", "rule", "accent", "ok", "warning", "bad", "plot", "selected", "alarm", "calm", "bar",
+    "flame_1", "flame_2", "flame_3",
+)  # fmt: skip
+_LARGEST_FILE = 1 << 16
+
+
+class Theme(NamedTuple):
+    name: str
+    styles: dict[str, Style]
+
+
+def config_path(*names: str) -> str:
+    return os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "dbtop", *names)
+
+
+def theme_names() -> list[str]:
+    own = []
+    with suppress(OSError):
+        own = [
+            name.removesuffix(".toml") for name in sorted(os.listdir(config_path("themes"))) if name.endswith(".toml")
+        ]
+    return list(dict.fromkeys((*BUILT_IN, *own)))
+
+
+def load_theme(name: str) -> Theme:
+    if "/" in name or name.endswith(".toml"):
+        return Theme(name, _styles(name))
+    if os.path.exists(own := config_path("themes", f"{name}.toml")):
+        return Theme(name, _styles(own))
+    if name not in BUILT_IN:
+        raise DbtopError(f"There is no theme {name}. Choose from {', '.join(theme_names())}.")
+    return Theme(name, _built_in(name))
+
+
+def starting_theme(asked_for: str | None) -> tuple[Theme, str | None]:
+    """Also a complaint about the remembered theme, which must never keep the screen from starting."""
+    if asked_for:
+        return load_theme(asked_for), None
+    if os.environ.get("NO_COLOR"):
+        return load_theme("monochrome"), None
+    term = os.environ.get("TERM", "")
+    usual = "16-colour" if term in ("linux", "ansi") or term.startswith("vt") else "dark"
+    try:
+        with open(config_path("theme"), errors="replace") as remembered:
+            return load_theme(remembered.readline(4096).strip() or usual), None
+    except OSError:
+        return load_theme(usual), None
+    except DbtopError as error:
+        return load_theme(usual), str(error)
+
+
+def _built_in(name: str) -> dict[str, Style]:
+    return _styles(os.path.join(os.path.dirname(__file__), f"{name}.toml"), is_built_in=True)
+
+
+def _styles(path: str, *, is_built_in: bool = False) -> dict[str, Style]:
+    try:
+        with open(path, "rb") as file:
+            raw = file.read(_LARGEST_FILE + 1)
+        if len(raw) > _LARGEST_FILE:
+            raise DbtopError(f"{path} is over 64 KiB, so it is no theme. Check the path.")
+        table = tomllib.loads(raw.decode("utf-8-sig", "replace"))
+    except OSError as error:
+        raise DbtopError(f"Cannot read the theme {path}: {error.strerror}. Check the path.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise DbtopError(f'{path}: {error}. Write UTF-8 lines such as bad = "bold #ff0000".') from None
+    base = table.pop("extends", None if is_built_in else "dark")
+    if base is not None and base not in BUILT_IN:
+        raise DbtopError(f"{path}: extends is {base!r}. Make it one of {', '.join(BUILT_IN)}.")
+    styles = _built_in(base) if base else {}
+    for role, text in table.items():
+        if role not in ROLES:
+            raise DbtopError(f"{path}: there is no key {role}. The keys are extends, {', '.join(ROLES)}.")
+        try:
+            styles[role] = Style.parse(text if isinstance(text, str) else repr(text)).clear_meta_and_links()
+        except StyleSyntaxError:
+            raise DbtopError(f'{path}: {role} is {text!r}. Make it a style such as "bold #ff0000 on black".') from None
+    return styles

@@ -1,0 +1,77 @@
+"""The one widget. It repaints only the cells that changed, which is what keeps dbtop light over SSH."""
+
+from itertools import groupby, takewhile
+
+from rich.segment import Segment
+from rich.style import Style
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from ..themes.glyphs import to_ascii
+from ..themes.loading import Theme
+from .lines import Line, cell, fitted, width_of
+
+
+class Canvas(Widget):
+    DEFAULT_CSS = "Canvas { width: 100%; height: 100%; }"
+    ALLOW_SELECT = False
+
+    def __init__(self, theme: Theme, *, ascii_only: bool) -> None:
+        super().__init__()
+        self._ascii_only = ascii_only
+        self._drawn: list[Line] = []
+        self._rows: list[Line] = []
+        self._drawn_width = 0
+        self._palette = theme
+        self._mixed: dict[str, Style] = {}
+
+    def use_theme(self, theme: Theme) -> None:
+        self._palette, self._mixed = theme, {}
+        self.refresh()
+
+    def text_at(self, y: int) -> str:
+        return "".join(text for text, _ in self._rows[y]) if y < len(self._rows) else ""
+
+    def show(self, lines: list[Line], width: int) -> None:
+        if len(lines) != len(self._drawn) or width != self._drawn_width:
+            self._rows = [self._row(line, width) for line in lines]
+            self.refresh()
+        else:
+            for y, (old, new) in enumerate(zip(self._drawn, lines, strict=True)):
+                if old != new:
+                    before, self._rows[y] = self._rows[y], self._row(new, width)
+                    left, right = _same_width(before, self._rows[y], 1), _same_width(before, self._rows[y], -1)
+                    if left < width:
+                        self.refresh(Region(left, y, max(1, width - left - right), 1))
+        self._drawn, self._drawn_width = lines, width
+
+    def _row(self, line: Line, width: int) -> Line:
+        row = [("".join(text for text, _ in run), role) for role, run in groupby(fitted(line, width), lambda s: s[1])]
+        return [(cell(to_ascii(text), width_of(text)), role) for text, role in row] if self._ascii_only else row
+
+    def render_line(self, y: int) -> Strip:
+        row = self._rows[y] if y < len(self._rows) else [(" " * self._drawn_width, "")]
+        return Strip([Segment(text, self._style(roles)) for text, roles in row], self._drawn_width)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """There are no borders or filters to apply, so this passes by the cache that would."""
+        return [self.render_line(y).crop(crop.x, crop.right) for y in crop.line_range]
+
+    def _style(self, roles: str) -> Style:
+        if roles not in self._mixed:
+            self._mixed[roles] = Style.combine(self._palette.styles[role] for role in ("text", *roles.split()))
+        return self._mixed[roles]
+
+
+def _same_width(old: Line, new: Line, direction: int) -> int:
+    """How many cells two rows share, from the left (1) or from the right (-1)."""
+    same = 0
+    for (old_text, old_role), (new_text, new_role) in zip(old[::direction], new[::direction], strict=False):
+        if old_role != new_role:
+            break
+        if old_text != new_text:
+            pairs = zip(old_text[::direction], new_text[::direction], strict=False)
+            return same + width_of("".join(char for char, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)))
+        same += width_of(old_text)
+    return same

@@ -1,0 +1,89 @@
+"""Lines of styled text. Nothing here is markup, and `fitted` is the one gate that all text passes on its way out."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len, set_cell_size
+
+from ..model.text import printable
+
+Span = tuple[str, str]
+"""Text, and the theme roles to draw it in, separated by spaces."""
+Line = list[Span]
+
+STATE_ROLES = {"idle": "dim", "ok": "ok", "queueing": "warning", "saturated": "bad", "hung": "bad"}
+
+
+def width_of(text: str) -> int:
+    return len(text) if text.isascii() else cell_len(text)
+
+
+def length(line: Line) -> int:
+    return sum(width_of(text) for text, _ in line)
+
+
+def cell(text: str, width: int) -> str:
+    """Padded or cut to a width."""
+    text = printable(text[: 4 * width + 1])
+    used = width_of(text)
+    if used <= width:
+        return text + " " * (width - used)
+    return set_cell_size(text, width - 1) + "…" if width > 0 else ""
+
+
+def fitted(line: Line, width: int, fill: str = "") -> Line:
+    result, room = [], width
+    for raw, role in line:
+        text = printable(raw[: 4 * width + 1])
+        if (used := width_of(text)) > room:
+            text, used = cell(text, room), room
+        if text:
+            result.append((text, role))
+        if not (room := room - used):
+            return result
+    return [*result, (" " * room, fill)]
+
+
+def ends(left: Line, right: Line, width: int, fill: str = "") -> Line:
+    """One part at each end. The right one is kept whole."""
+    return [*fitted(left, max(0, width - length(right)), fill), *right]
+
+
+def on(line: Line, role: str, width: int) -> Line:
+    """The whole width of a line under one more role."""
+    return [(text, f"{own} {role}") for text, own in fitted(line, width)]
+
+
+def heading(title: str, width: int, key: str = "", remark: str = "", remark_role: str = "dim") -> Line:
+    left: Line = [("─ ", "rule"), (f"{key} " if key else "", "accent"), (f"{title} ", "strong")]
+    room = width - length(left) - 4
+    right: Line = [(f" {cell(remark, min(room, width_of(remark)))} ", remark_role), ("─", "rule")] if remark else []
+    return [*left, ("─" * (width - length(left) - length(right)), "rule"), *right]
+
+
+def wrapped(text: str, width: int, role: str = "", first: Span = ("", ""), most: int | None = None) -> list[Line]:
+    """`first` leads the first line, and the others are indented to match."""
+    indent = width_of(first[0])
+    rows = textwrap.wrap(
+        printable(text), max(8, width - indent), max_lines=most, placeholder=" …", break_on_hyphens=False
+    )
+    return [[first if number == 0 else (" " * indent, ""), (row, role)] for number, row in enumerate(rows)]
+
+
+def padded(lines: Sequence[Line], height: int) -> list[Line]:
+    return [*lines[: max(0, height)], *([] for _ in range(height - len(lines)))]
+
+
+def side_by_side(left: Sequence[Line], right: Sequence[Line], left_width: int) -> list[Line]:
+    height = max(len(left), len(right))
+    pairs = zip(padded(left, height), padded(right, height), strict=True)
+    return [[*fitted(one, left_width), ("  ", ""), *other] for one, other in pairs]
+
+
+def joined(parts: Iterable[str], width: int, gap: str = "   ") -> str:
+    """As many of the parts as fit."""
+    text = ""
+    for part in parts:
+        if not text or len(text) + len(gap) + len(part) <= width:
+            text += (gap if text else "") + part
+    return text

@@ -1,0 +1,168 @@
+"""Devices: utilization beside queue, and one device in depth."""
+
+from collections.abc import Hashable, Sequence
+
+from ...export import fields
+from ...model.disks.device import Disk
+from ...model.text import duration, number, size
+from ..lines import STATE_ROLES, Line, cell, fitted, heading, joined, length, on, side_by_side, wrapped
+from ..plots import bar, plot, spark, time_axis
+from ..scene import Scene
+
+_ALWAYS = ("read_await", "write_await", "saturation")
+_IF_ROOM = ("reads", "writes", "in_flight", "read_bytes", "write_bytes", "knee", "flushes", "flush_await")
+_STATE_WIDTH = 9
+_WIDE = 150
+
+
+def shown_disks(scene: Scene, *, with_idle: bool = False) -> list[Disk]:
+    """One that was busy a moment ago stays, so that rows do not jump about."""
+    recent = {name for point in scene.view.history[-30:] for name in point.disks}
+    return [d for d in scene.tick.disks if with_idle or d.roles or d.state != "idle" or d.name in recent]
+
+
+def title(scene: Scene, width: int) -> Line:
+    tick = scene.tick
+    if stale_s := tick.stale_s(tick.disks_at):
+        return heading("Disks", width, "1", f"{duration(stale_s)} old", "warning")
+    idle = len(tick.disks) - len(shown_disks(scene, with_idle=scene.ui.shows_idle and scene.ui.page == "disks"))
+    parts = [f"{idle} idle"] if idle else []
+    if tick.host.io_some_pct is not None and not tick.is_remote:
+        parts.append(f"I/O pressure {tick.host.io_some_pct:.0f}%")
+    return heading("Disks", width, "1", ", ".join(parts))
+
+
+def table(scene: Scene, disks: Sequence[Disk], width: int) -> list[Line]:
+    if not disks:
+        reading = scene.tick.process.reading
+        why = reading.note if reading and reading.is_remote else "No device is busy." if scene.tick.disks else None
+        return wrapped(why or "There are no disk figures.", width, "dim", most=2)
+    name_width = min(18, max(7, *(len(disk.label or disk.name) for disk in disks)))
+    role_width = min(20 if width > 100 else 13, max(4, *(len(",".join(disk.roles)) for disk in disks)))
+    graphic = 6 if width < 100 else 10 if width < 150 else 20
+    columns = [fields.DISK_COLUMNS[name] for name in _ALWAYS]
+    room = width - name_width - role_width - 2 * graphic - 15 - sum(c.width + 1 for c in columns) - _STATE_WIDTH - 1
+    graphic = max(2, graphic + min(0, room // 2))
+    for column in map(fields.DISK_COLUMNS.__getitem__, _IF_ROOM):
+        if (room := room - column.width - 1) >= 0:
+            columns.append(column)
+    titles = "".join(f" {column.title:>{column.width}}" for column in columns)
+    head = f"{'device':{name_width}} {'role':{role_width}} {'util%':>{graphic + 4}}  {'queue':>{graphic + 6}}"
+    lines: list[Line] = [[(f"{head}{titles} state", "dim")]]
+    for disk in disks:
+        role, util = STATE_ROLES[disk.state], disk.rates.util_pct
+        filled, empty = bar((util or 0) / 100, graphic, "░")
+        queues = [point.disk(disk.name).queue for point in scene.view.history[-graphic:]]
+        lines.append(
+            [
+                (cell(disk.label or disk.name, name_width) + " ", "strong" if disk.roles else ""),
+                (cell(",".join(disk.roles), role_width) + " ", "accent"),
+                (filled, "plot"),
+                (empty, "rule"),
+                (f"{fields.percent(util):>4}  ", ""),
+                (spark(queues, graphic, least=2), role),
+                (f" {number(disk.rates.queue):>5}", "strong"),
+                ("".join(f" {column.text(disk):>{column.width}}" for column in columns), ""),
+                (f" {disk.state.upper() if role == 'bad' else disk.state}", role),
+            ]
+        )
+    return lines
+
+
+def storage_lines(scene: Scene, width: int, *, brief: bool) -> list[Line]:
+    """Limits, free space, and filesystems that have no device."""
+    tick = scene.tick
+    lines: list[Line] = [
+        [(fields.throttle_text(t), "bad" if t.is_binding else "dim")] for t in tick.throttles if not brief or t.rate
+    ]
+    if not brief:
+        return lines + [
+            [(fields.filesystem_text(fs), "bad" if fs.is_nearly_full else "dim")] for fs in tick.filesystems
+        ]
+    spaces: Line = []
+    for fs in sorted(tick.filesystems, key=lambda fs: not fs.is_nearly_full):
+        text = f"{','.join(fs.roles)}: {size(fs.free)} free{'' if fs.devices else f' ({fs.kind}, no block device)'}"
+        spaces.append((f"{text}{' (LOW)' if fs.is_nearly_full else ''}   ", "bad" if fs.is_nearly_full else "dim"))
+    return [*lines, fitted(spaces, width)] if length(spaces) else lines
+
+
+def keys(scene: Scene) -> Sequence[Hashable]:
+    return [disk.name for disk in shown_disks(scene, with_idle=scene.ui.shows_idle)]
+
+
+def draw(scene: Scene) -> list[Line]:
+    width, disks, names = scene.width, shown_disks(scene, with_idle=scene.ui.shows_idle), keys(scene)
+    window, position = scene.window(names, max(2, scene.height // 4 - 2)), scene.position(names)
+    rows = table(scene, disks[window.start : window.stop], width)
+    lines = [title(scene, width), *rows, *storage_lines(scene, width, brief=scene.height < 28)]
+    if disks:
+        lines[2 + position - window.start] = on(rows[1 + position - window.start], "selected", width)
+        lines += _detail(scene, disks[position], scene.height - len(lines))
+    return lines
+
+
+def _detail(scene: Scene, disk: Disk, height: int) -> list[Line]:
+    width = scene.width
+    figures = [
+        heading(disk.label or disk.name, width, remark=f"{disk.in_flight or 0} in flight"),
+        *_flows(disk, height > 22),
+    ]
+    if width >= _WIDE:
+        return figures + side_by_side(
+            _over_time(scene, disk, width - 62, height - len(figures)), _curve(disk, 60), width - 62
+        )
+    curve = _curve(disk, width)[: max(2, height - len(figures) - 3)]
+    return figures + _over_time(scene, disk, width, height - len(figures) - len(curve)) + curve
+
+
+def _flows(disk: Disk, with_all: bool) -> list[Line]:
+    rates = disk.rates
+    lines: list[Line] = [
+        [(f"{'':8}{'per s':>6}{'bytes/s':>10}{'size':>10}{'merged':>8}{'await ms':>10}  unloaded", "dim")]
+    ]
+    for name, flow, saturation in (
+        ("read", rates.read, disk.read_saturation),
+        ("write", rates.write, disk.write_saturation),
+        ("flush", rates.flush, None),
+        ("discard", rates.discard, None),
+    ):
+        if name in ("read", "write") or flow.iops or with_all:
+            base = f"  {number(saturation.baseline_ms)} ms ({saturation.source})" if saturation else ""
+            text = f"{number(flow.iops):>6}{size(flow.bytes_per_s):>10}{size(flow.request_bytes):>10}"
+            merged = "" if flow.merged_pct is None else f"{flow.merged_pct:.0f}%"
+            lines.append([(f"{name:8}", "dim"), (f"{text}{merged:>8}{number(flow.await_ms):>10}", ""), (base, "dim")])
+    return lines
+
+
+def _over_time(scene: Scene, disk: Disk, width: int, height: int) -> list[Line]:
+    points = [point.disk(disk.name) for point in scene.view.history]
+    series = [
+        ("util%", [point.util_pct for point in points], fields.percent, 100.0),
+        ("queue", [point.queue for point in points], number, 2.0),
+        ("read ms", [point.read_await_ms for point in points], number, 0.1),
+        ("write ms", [point.write_await_ms for point in points], number, 0.1),
+    ][: 4 if height > 12 else 2]
+    each = max(1, (height - 1) // len(series))
+    lines = [line for name, values, show, least in series for line in plot(name, values, width, each, show, least)]
+    return [*lines, time_axis(scene.view.history, width)]
+
+
+def _curve(disk: Disk, width: int) -> list[Line]:
+    knee = f"knee at {disk.knee[0]} to {disk.knee[1]}" if disk.knee else "no knee seen yet"
+    lines = [heading("By queue length", width, remark=joined([disk.workload or "", knee], width, ", ").lstrip(", "))]
+    if not disk.curve:
+        return [*lines, [("The curve grows as the device is seen busy at different queues.", "dim")]]
+    half = (width - 36) // 2
+    most_iops, most_ms = max(point.iops for point in disk.curve), max(point.await_ms for point in disk.curve)
+    for point in disk.curve:
+        at_knee = disk.knee and disk.knee[0] <= point.queue <= disk.knee[1]
+        lines.append(
+            [
+                (f"{point.queue:>5} {'knee' if at_knee else '    '} ", "accent" if at_knee else ""),
+                (f"{number(point.iops):>6}/s ", ""),
+                ("".join(bar(point.iops / most_iops, half)), "plot"),
+                (f" {number(point.await_ms):>6} ms ", ""),
+                (bar(point.await_ms / (most_ms or 1), half)[0], "warning"),
+            ]
+        )
+    return lines

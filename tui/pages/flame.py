@@ -1,0 +1,81 @@
+"""A flame graph that grows downwards from the outermost frame, and can be walked and zoomed."""
+
+import zlib
+from typing import cast
+
+from ...model.stacks.flame import Node, boxes, flame_tree
+from ...model.stacks.groups import flame_counts
+from ...model.text import counted
+from ..lines import Line, cell
+from ..scene import Scene
+from . import stacks
+
+Path = tuple[str, ...]
+
+
+def _tree(scene: Scene) -> Node:
+    return flame_tree(flame_counts(scene.stack_rows[0]))
+
+
+def _along(root: Node, path: Path) -> list[Node]:
+    """The root, and as much of the path as this tree has."""
+    nodes = [root]
+    for name in path:
+        if name not in nodes[-1].children:
+            break
+        nodes.append(nodes[-1].children[name])
+    return nodes
+
+
+def cursor(scene: Scene) -> Path:
+    return cast(Path, scene.ui.selected.get("flame", ()))
+
+
+def move(scene: Scene, across: int, down: int) -> None:
+    nodes = _along(_tree(scene), cursor(scene))
+    for _ in range(down):
+        if nodes[-1].children:
+            nodes.append(max(nodes[-1].sorted_children(), key=lambda node: node.count))
+    nodes = nodes[: max(1, len(nodes) + min(0, down))]
+    # Sideways from a frame without neighbours, go to the next branch further up.
+    for depth in range(len(nodes) - 1, 0, -1) if across else ():
+        siblings = nodes[depth - 1].sorted_children()
+        if 0 <= (place := siblings.index(nodes[depth]) + across) < len(siblings):
+            nodes = [*nodes[:depth], siblings[place]]
+            break
+    path = scene.ui.selected["flame"] = tuple(node.name for node in nodes[1:])
+    while path[: len(scene.ui.zoom)] != scene.ui.zoom:
+        scene.ui.zoom = scene.ui.zoom[:-1]
+
+
+def draw(scene: Scene) -> list[Line]:
+    width, root = scene.width, _tree(scene)
+    lines = [stacks.title(scene, width, "Flame graph"), *stacks.absence(scene, width)]
+    if not root.count:
+        return lines + stacks.idle_line(scene.stack_rows[1])
+    zoomed, chosen = _along(root, scene.ui.zoom), _along(root, cursor(scene))
+    top, node = zoomed[-1], chosen[-1]
+    lines.append(
+        [(f"{counted(node.count, 'stack')}, {node.count / root.count:.0%}  ", "accent"), (node.name, "strong")]
+    )
+    height, scale = scene.height - len(lines), width / top.count
+    first = max(0, len(chosen) - len(zoomed) - height + 3)
+    rows: list[list[tuple[int, int, Node]]] = [[] for _ in range(max(0, height))]
+    for box in boxes(top, 0.5 / scale):
+        if 0 <= box.depth - first < height:
+            rows[box.depth - first].append(
+                (round(box.left * scale), round((box.left + box.node.count) * scale), box.node)
+            )
+    return lines + [_row(sorted(row, key=lambda box: box[0]), node) for row in rows]
+
+
+def _row(row: list[tuple[int, int, Node]], chosen: Node) -> Line:
+    line: Line = []
+    at = 0
+    for left, right, node in row:
+        if right > left:
+            role = "alarm" if node is chosen else f"flame_{zlib.crc32(node.name.encode()) % 3 + 1}"
+            label = f"›{node.name}" if node is chosen else node.name
+            line += [(" " * (left - at), ""), (cell(label if right - left > 3 else "", max(1, right - left - 1)), role)]
+            at = left + max(1, right - left - 1)
+    return line

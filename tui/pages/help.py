@@ -1,0 +1,59 @@
+"""Every key and every figure, in a sentence each."""
+
+from ..keys import ACTIONS
+from ..lines import Line, heading, wrapped
+from ..scene import Scene
+
+_FIGURES = {
+    "Header": {
+        "qps": "Queries a second, without dbtop's own.",
+        "running": "Connections with a statement under way, without dbtop's own.",
+        "cpu": "How busy all the box's cores are.",
+        "sql": "How long the server took to answer dbtop's status query.",
+        "STALLED": "The likeliest root cause and how long it has lasted. EASING means that its evidence has just gone.",
+    },
+    "Disks": {
+        "role": "What the server keeps on the device: data, redo, binlog or tmp.",
+        "util%": "The share of time with any request under way. An SSD reads 100 long before it is full.",
+        "queue": "The mean number of requests under way, with its recent past beside it.",
+        "r ms, w ms": "Mean latency of reads and of writes. Averages hide the tail: a few requests can be far slower.",
+        "×base": "Latency over the device's unloaded latency for such requests; ~ if averages since boot stand in.",
+        "r/s, w/s": "Reads and writes completed a second; rMiB/s and wMiB/s are their bytes.",
+        "f/s, f ms": "Cache flushes a second, and their mean latency.",
+        "held": "Requests in flight at this moment.",
+        "merged": "The share of requests that the kernel joined to another.",
+        "knee": "The queue lengths between which throughput stops growing. Beyond them, requests only wait longer.",
+        "state": "ok may be busy; queueing is twice the unloaded latency, SATURATED five times; HUNG ends nothing.",
+        "I/O pressure": "The share of time in which some task on the box waited for I/O.",
+        "cgroup limit": "A cap that holds I/O back before the device sees it, beside the rate that it caps.",
+    },
+    "Redo": {
+        "age": "Redo written since the last checkpoint; on 5.7 and its kin, since the oldest dirty page.",
+        "async, sync": "The ages at which InnoDB flushes harder, and then flat out.",
+        "stall": "The age at which writers wait, well short of the log's size. It is computed unless reported.",
+        "headroom": "What is left before that age, in bytes and as a share of it.",
+        "full in": "When age will reach it, if it grows as in the last 10 s.",
+        "cycles in": "The time to write the whole log once, at the mean rate watched. Aim for 15 min to an hour.",
+        "LSN": "The log sequence number: all the redo ever written, in bytes.",
+    },
+    "Stacks and connections": {
+        "count": "Threads with this same stack, summed over the samples. The largest group is usually a victim.",
+        "wait": "What the stack waits for. CPU means running, or waiting for a core.",
+        "a < b": "b called a. ?×3 stands for three functions without names, and [cut-short] for unknown callers.",
+        "innermost": "Threads in which a function is the innermost that is not merely a way of waiting.",
+        "BLOCKS": "The connection at the root of a lock queue; maybe marks a candidate. dbtop never kills.",
+        "time": "How long the connection has been running its statement, or idle.",
+    },
+}
+
+
+def draw(scene: Scene) -> list[Line]:
+    width = scene.width
+    lines = [heading("Keys", width, "?", "arrows scroll, Esc goes back")]
+    for action in ACTIONS:
+        lines += wrapped(action.title, width, "", (f"{' '.join(action.shown_keys):>15}  ", "accent"))
+    for title, figures in _FIGURES.items():
+        lines += [[], heading(title, width)]
+        for name, meaning in figures.items():
+            lines += wrapped(meaning, width, "", (f"{name:>15}  ", "accent"))
+    return lines

@@ -1,0 +1,65 @@
+"""The redo log: its age against the marks, and whether it is large enough."""
+
+from ...export import fields
+from ...model.redo.headroom import Redo
+from ...model.redo.sizing import advice
+from ...model.text import duration, size
+from ..lines import Line, heading, joined, wrapped
+from ..plots import bar, plot, time_axis
+from ..scene import Scene
+
+
+def summary(scene: Scene, width: int) -> list[Line]:
+    tick, redo = scene.tick, scene.tick.redo
+    if redo is None:
+        return [heading("Redo", width, "2"), *wrapped(fields.redo_absence(tick), width, "dim", most=2)]
+    stale_s = tick.stale_s(redo.at)
+    remark = (f"{duration(stale_s)} old; " if stale_s else "") + fields.redo_position(redo)
+    lines = [heading("Redo", width, "2", remark, "warning" if stale_s else "dim")]
+    return [*lines, *_gauge(redo, width), [(joined(fields.redo_pace(redo), width), "")]]
+
+
+def _gauge(redo: Redo, width: int) -> list[Line]:
+    """The whole log, with the marks at their true places and their names below."""
+    if redo.stall_at is None or redo.async_at is None or redo.sync_at is None:
+        return []
+    whole = redo.capacity or redo.stall_at
+    role = "bad" if redo.age >= 0.98 * redo.stall_at else "warning" if redo.age >= redo.async_at else "ok"
+    filled, empty = bar(redo.age / whole, width, "░")
+    cells = [*((char, role) for char in filled), *((char, "rule") for char in empty)]
+    async_, sync, stall = (
+        min(width - 1, int(width * mark / whole)) for mark in (redo.async_at, redo.sync_at, redo.stall_at)
+    )
+    for place in (async_, sync, stall):
+        cells[place] = ("│", "strong")
+    names = "async│".rjust(async_ + 1)
+    if sync < stall:
+        names += (
+            "sync│".rjust(sync - async_) if sync - async_ > 4 else "│".rjust(sync - async_) if sync > async_ else ""
+        )
+    label = "│stall" if sync < stall else "│sync, stall"
+    if stall + len(label) > width:
+        return [cells, [("stall│".rjust(stall + 1), "dim")]]
+    return [cells, [(names.ljust(stall) + label, "dim")]]
+
+
+def draw(scene: Scene) -> list[Line]:
+    width, redo, history = scene.width, scene.tick.redo, scene.view.history
+    lines = summary(scene, width)
+    if redo is None:
+        return lines
+    ages = [f"LSN {redo.lsn}", f"checkpoint age {size(redo.checkpoint_age)}"]
+    ages += [f"modified age {size(redo.modified_age)}"] if redo.modified_age is not None else []
+    pace = [f"checkpointing {size(redo.checkpoint_rate)}/s"] if redo.checkpoint_rate is not None else []
+    pace += [f"{duration(redo.headroom_s)} of writing left if checkpoints stop"] if redo.headroom_s is not None else []
+    lines += [[(joined(parts, width), "dim")] for parts in (pace, ages) if parts]
+    sizing: list[Line] = []
+    if redo.sizing:
+        sizing = [
+            heading("Sizing", width),
+            *(row for text in advice(redo.sizing, redo.cycle_s) for row in wrapped(text, width)),
+        ]
+    each = max(1, (scene.height - len(lines) - len(sizing) - 1) // 2)
+    lines += plot("% of stall", [point.redo_used_pct for point in history], width, each, fields.percent, 100)
+    lines += plot("write/s", [point.redo_rate for point in history], width, each, size, 1000)
+    return [*lines, time_axis(history, width), *sizing]

@@ -1,0 +1,78 @@
+"""Bars and plots, drawn with block characters. An unknown value is a gap."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from ..export.fields import clock
+from ..model.history import Point
+from ..themes.glyphs import RISING, WIDENING
+from .lines import Line, cell
+
+LABEL_WIDTH = 18
+_CLOCK_EVERY = 20
+
+
+def bar(share: float, width: int, empty: str = " ") -> tuple[str, str]:
+    """The filled and the empty part."""
+    full, part = divmod(round(min(1.0, max(0.0, share)) * width * 8), 8)
+    filled = "█" * full + (WIDENING[part] if part else "")
+    return filled, empty * (width - len(filled))
+
+
+def _round_top(values: Sequence[float | None], least: float) -> float:
+    """1, 2 or 5 times a power of ten, so that the scale does not change with every tick."""
+    top = max((value for value in values if value), default=0)
+    power = 10.0 ** math.floor(math.log10(max(top, least)))
+    return next(step * power for step in (1, 2, 5, 10) if step * power >= max(top, least) * 0.999)
+
+
+def columns(values: Sequence[float | None], width: int, height: int, top: float) -> list[str]:
+    levels = [
+        None if value is None else max(1, math.ceil(min(1.0, value / top) * height * 8)) for value in values[-width:]
+    ]
+    return [
+        "".join(" " if level is None else RISING[min(8, max(0, level - 8 * row))] for level in levels).rjust(width)
+        for row in reversed(range(height))
+    ]
+
+
+def spark(values: Sequence[float | None], width: int, least: float = 1) -> str:
+    return columns(values, width, 1, _round_top(values[-width:], least))[0]
+
+
+def plot(
+    title: str,
+    values: Sequence[float | None],
+    width: int,
+    height: int,
+    show: Callable[[float | None], str],
+    least: float = 1,
+) -> list[Line]:
+    """One column a tick, with the latest at the right. `least` is the lowest that the top of the scale may be."""
+    room = max(1, width - LABEL_WIDTH)
+    top = _round_top(values[-room:], least)
+    now = show(values[-1] if values else None)
+    if height == 1:
+        labels: list[Line] = [[(cell(title, LABEL_WIDTH - 2 - len(now)), "dim"), (now, "strong")]]
+    else:
+        scale = show(top)
+        labels = [
+            [(cell(title, LABEL_WIDTH - 2 - len(scale)), ""), (scale, "dim")],
+            [(cell(now, LABEL_WIDTH - 2), "strong")],
+        ]
+    labels += [[(" " * (LABEL_WIDTH - 2), "")]] * (height - len(labels))
+    rows = columns(values, room, height, top)
+    return [[*label, (" │", "rule"), (row, "plot")] for label, row in zip(labels, rows, strict=True)]
+
+
+def time_axis(history: Sequence[Point], width: int) -> Line:
+    """For the plots above it. A heavy line marks the ticks that had a finding."""
+    room = max(1, width - LABEL_WIDTH)
+    points = history[-room:]
+    cells = [("─", "rule")] * (room - len(points)) + [("━", "bad") if p.is_stalled else ("─", "rule") for p in points]
+    for back in range(_CLOCK_EVERY, len(points), 3 * _CLOCK_EVERY):
+        label = f" -{round(points[-1].time - points[-1 - back].time)}s "
+        start = room - 1 - back - len(label) // 2
+        if start >= 0:
+            cells[start : start + len(label)] = [(char, "dim") for char in label]
+    return [(cell(f"to {clock(points[-1].time)}" if points else "", LABEL_WIDTH), "dim"), *cells]
