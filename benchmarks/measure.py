@@ -1,5 +1,6 @@
 """What the benchmarks share. Importing this puts the tests' lab on the path."""
 
+import contextlib
 import json
 import os
 import platform
@@ -9,6 +10,8 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+
+import psutil
 
 HERE = Path(__file__).parent
 sys.path.insert(0, str(HERE.parent / "tests"))
@@ -40,3 +43,16 @@ def print_table(title: str, head: Sequence[str], rows: Iterable[Sequence[object]
     print(f"\n### {title} ({os.cpu_count()} cores, Linux {platform.release().partition('-')[0]})\n")
     for row in (head, ["---"] * len(head), *rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def tree_usage(pid: int) -> tuple[float, float, int, int]:
+    """CPU seconds, resident MiB, open descriptors and processes, of a process and its descendants."""
+    processes = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+    cpu_s = mib = descriptors = 0
+    for process in processes:
+        with contextlib.suppress(psutil.Error, OSError):
+            tasks = Path(f"/proc/{process.pid}/task").glob("*/schedstat")
+            cpu_s += sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
+            mib += process.memory_info().rss / 2**20
+            descriptors += process.num_fds()
+    return cpu_s, mib, descriptors, len(processes)

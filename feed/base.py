@@ -42,6 +42,12 @@ class Feed(ABC):
         self._commands.put(None)
         return None
 
+    def settle(self) -> None:
+        """Returns once `view` shows the effect of every command so far."""
+        done = threading.Event()
+        self._do(done.set)
+        done.wait()
+
     def toggle_pause(self) -> None:
         self._do(lambda: self._resume() if self._is_paused else self._pause())
 

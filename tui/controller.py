@@ -206,8 +206,8 @@ class Controller:
         def warn(name: str, readnever: bool = False) -> None:
             if name not in STOPPING_DUMPERS:
                 return use(name, readnever)
-            choices = [("Cancel", lambda: None), (f"Run it. {STOPPING_DUMPERS[name]}", partial(use, name, readnever))]
-            return self._choose(f"{name} stops threads", choices)
+            run = (f"Run it. {STOPPING_DUMPERS[name]}", partial(use, name, readnever))
+            return self._choose(f"{name} stops threads", [("Cancel", lambda: None), run])
 
         live = self._live
         choices: list[tuple[str, Callable[[], None]]] = [

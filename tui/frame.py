@@ -26,7 +26,7 @@ def draw_frame(view: View, ui: Ui, width: int, height: int) -> tuple[list[Line],
     scene = Scene(view, view.tick, ui, width, height)
     top = [_header(scene)]
     if ui.page not in ("findings", "help"):
-        top += verdict.banner(scene, max(5, height // 7) if ui.page == "overview" else 2)
+        top += verdict.banner(scene, max(min(6, height // 4), height // 7) if ui.page == "overview" else 2)
     bottom = [*_notices(scene), *_timeline(scene), _footer(scene)]
     scene = replace(scene, height=max(1, height - len(top) - len(bottom)))
     if ui.prompt and ui.prompt.choices:

@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from ..export.fields import clock
 from ..model.history import Point
 from ..themes.glyphs import RISING, WIDENING
 from .lines import Line, cell
 
-LABEL_WIDTH = 18
+LABEL_WIDTH = 21
 _CLOCK_EVERY = 20
+_ROLES = ("plot", "warning", "ok", "accent")
 
 
 def bar(share: float, width: int, empty: str = " ") -> tuple[str, str]:
@@ -40,37 +42,40 @@ def spark(values: Sequence[float | None], width: int, least: float = 1) -> str:
     return columns(values, width, 1, _round_top(values[-width:], least))[0]
 
 
-def plot(
-    title: str,
-    values: Sequence[float | None],
-    width: int,
-    height: int,
-    show: Callable[[float | None], str],
-    least: float = 1,
-) -> list[Line]:
-    """One column a tick, with the latest at the right. `least` is the lowest that the top of the scale may be."""
-    room = max(1, width - LABEL_WIDTH)
-    top = _round_top(values[-room:], least)
-    now = show(values[-1] if values else None)
-    if height == 1:
-        labels: list[Line] = [[(cell(title, LABEL_WIDTH - 2 - len(now)), "dim"), (now, "strong")]]
-    else:
-        scale = show(top)
-        labels = [
-            [(cell(title, LABEL_WIDTH - 2 - len(scale)), ""), (scale, "dim")],
-            [(cell(now, LABEL_WIDTH - 2), "strong")],
-        ]
-    labels += [[(" " * (LABEL_WIDTH - 2), "")]] * (height - len(labels))
+class Series(NamedTuple):
+    title: str
+    values: Sequence[float | None]
+    show: Callable[[float | None], str]
+    least: float
+    """The lowest that the top of its scale may be."""
+
+
+def plots(series: Sequence[Series], history: Sequence[Point], width: int, height: int) -> list[Line]:
+    """Plots over one time axis, with one column a tick and the latest at the right."""
+    each = max(1, (height - 1) // len(series))
+    drawn = (_plot(one, width, each, _ROLES[number % len(_ROLES)]) for number, one in enumerate(series))
+    return [*(line for lines in drawn for line in lines), _time_axis(history, width)]
+
+
+def _plot(series: Series, width: int, height: int, role: str) -> list[Line]:
+    title, values, show, least = series
+    room, label = max(1, width - LABEL_WIDTH), LABEL_WIDTH - 2
+    top, now = _round_top(values[-room:], least), show(values[-1] if values else None)
+    labels: list[Line] = [
+        [(cell(title, label - len(now)), role), (now, "strong")],
+        [(f"{f'of {show(top)}':>{label}}", "dim")],
+    ]
+    labels = [*labels, *[[(" " * label, "")]] * height][:height]
     rows = columns(values, room, height, top)
-    return [[*label, (" │", "rule"), (row, "plot")] for label, row in zip(labels, rows, strict=True)]
+    return [[*text, (" │", "rule"), (row, role)] for text, row in zip(labels, rows, strict=True)]
 
 
-def time_axis(history: Sequence[Point], width: int) -> Line:
-    """For the plots above it. A heavy line marks the ticks that had a finding."""
+def _time_axis(history: Sequence[Point], width: int) -> Line:
+    """A heavy line marks the ticks that had a finding."""
     room = max(1, width - LABEL_WIDTH)
     points = history[-room:]
     cells = [("─", "rule")] * (room - len(points)) + [("━", "bad") if p.is_stalled else ("─", "rule") for p in points]
-    for back in range(_CLOCK_EVERY, len(points), 3 * _CLOCK_EVERY):
+    for back in range(_CLOCK_EVERY, len(points), 2 * _CLOCK_EVERY):
         label = f" -{round(points[-1].time - points[-1 - back].time)}s "
         start = room - 1 - back - len(label) // 2
         if start >= 0:

@@ -16,4 +16,4 @@ def child_environment() -> dict[str, str]:
 def python_command(module: str, *arguments: str) -> list[str]:
     """A command that runs `main` in one of dbtop's modules."""
     path = ":".join(entry for entry in sys.path if entry)
-    return [sys.executable, "-B", "-c", _BOOTSTRAP.format(module=module), path, *arguments]
+    return [sys.executable, "-BE", "-c", _BOOTSTRAP.format(module=module), path, *arguments]

@@ -37,7 +37,7 @@ class Culprit(NamedTuple):
     blocker: int | None
     candidates: tuple[int, ...]
     phrase: str
-    """As in "held by connection 12, which is idle"."""
+    """As in "held by idle connection 12"."""
     evidence: list[str]
     advice: str
 
@@ -109,9 +109,9 @@ def known_culprit(listing: SessionsReading, found: list[Root]) -> Culprit:
         advice = "Find it with XA RECOVER, and commit it or roll it back."
         return Culprit(None, (), "a transaction that has no connection", evidence[1:], advice)
     session = sessions.get(blocker)
-    doing = "" if session is None else ", which is idle" if session.command == "Sleep" else ", which is still running"
-    advice = f"Have its owner finish, or end it, which rolls back its work: KILL {blocker};"
-    return Culprit(blocker, (), f"connection {blocker}{doing}", evidence, advice)
+    doing = "" if session is None else "idle " if session.command == "Sleep" else "busy "
+    advice = f"KILL {blocker}; would roll back its work. Or have its owner finish."
+    return Culprit(blocker, (), f"{doing}connection {blocker}", evidence, advice)
 
 
 def possible_culprits(listing: SessionsReading | None, suspects: Iterable[int], remedy: str) -> Culprit:

@@ -98,7 +98,7 @@ def advance_redo(memory: RedoMemory, reading: StatusReading, given_capacity: int
     watched_s = memory.watched_s + seconds
     mean_rate = memory.mean_rate + (write_rate - memory.mean_rate) * min(1.0, seconds / min(watched_s, _AVERAGE_S))
     trend = tuple(point for point in memory.trend[:-1] if redo.at - point[0] <= _TREND_S) + memory.trend[-1:]
-    growth = (age - trend[0][1]) / (redo.at - trend[0][0])
+    growth = min(write_rate, (age - trend[0][1]) / (redo.at - trend[0][0]))
     peak = memory.peak if redo.stall_at == last.stall_at else 0.0
     peak = max(peak, redo.peak_age / marks.stall_at) if marks else 0.0
     near = marks.async_at / marks.stall_at if marks else 1.0

@@ -2,15 +2,21 @@
 
 import contextlib
 import fcntl
+import itertools
+import mmap
 import os
+import random
 import subprocess
 import tempfile
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from .needs import Unavailable, root, tool, until
 
 _LOOP_CTL_ADD, _LOOP_CTL_REMOVE = 0x4C80, 0x4C81
+_LOOP_SET_FD, _LOOP_CLR_FD = 0x4C00, 0x4C01
 _BLKIO = Path("/sys/fs/cgroup/blkio")
 
 
@@ -25,6 +31,11 @@ def _retried(action):
             return True
 
     until(attempt, "a device to be released", pause=0.1)
+
+
+def _added(control, number):
+    with contextlib.suppress(FileExistsError):
+        return fcntl.ioctl(control, _LOOP_CTL_ADD, number)
 
 
 class LoopDisk:
@@ -43,7 +54,7 @@ class LoopDisk:
             with image.open("wb") as file:
                 file.truncate(self._megabytes << 20)
             control = undo.enter_context(open("/dev/loop-control"))
-            number = next(n for n in range(100, 1000) if self._added(control, n))
+            number = next(n for n in range(100, 1000) if _added(control, n))
             undo.callback(_retried, lambda: fcntl.ioctl(control, _LOOP_CTL_REMOVE, number))
             self.name, self.device = f"loop{number}", f"/dev/loop{number}"
             _run("losetup", f"--direct-io={'on' if self._direct else 'off'}", self.device, image)
@@ -58,11 +69,6 @@ class LoopDisk:
 
     def __exit__(self, *_):
         self._undo.close()
-
-    @staticmethod
-    def _added(control, number):
-        with contextlib.suppress(FileExistsError):
-            return fcntl.ioctl(control, _LOOP_CTL_ADD, number)
 
     @contextlib.contextmanager
     def frozen(self):
@@ -105,6 +111,42 @@ def throttled(pid, disk, iops):
         with contextlib.suppress(ProcessLookupError):
             (_BLKIO / "cgroup.procs").write_text(str(pid))
         _retried(group.rmdir)
+
+
+@contextlib.contextmanager
+def busy_devices(count):
+    """Bare loop devices, each of which is read and written a few times a second."""
+    root("to make loop devices")
+    numbers, descriptors, stop = [], [], threading.Event()
+
+    def keep_busy():
+        page, chance = mmap.mmap(-1, 4096), random.Random(1)
+        while not stop.wait(0.5):
+            for descriptor in descriptors:
+                for _ in range(chance.randrange(1, 2 + 400 // count)):
+                    chance.choice((os.preadv, os.pwritev))(descriptor, [page], 0)
+
+    def remove(number):
+        _retried(lambda: fcntl.ioctl(control, _LOOP_CTL_REMOVE, number))
+
+    with open("/dev/loop-control") as control, tempfile.TemporaryFile() as image, ThreadPoolExecutor(64) as pool:
+        image.truncate(1 << 20)
+        try:
+            for number in itertools.islice((n for n in range(1000, 9000) if _added(control, n)), count):
+                numbers.append(number)
+                descriptors.append(os.open(f"/dev/loop{number}", os.O_RDWR | os.O_DIRECT))
+                fcntl.ioctl(descriptors[-1], _LOOP_SET_FD, image.fileno())
+            load = pool.submit(keep_busy)
+            try:
+                yield
+            finally:
+                stop.set()
+                load.result()
+        finally:
+            for descriptor in descriptors:
+                fcntl.ioctl(descriptor, _LOOP_CLR_FD)
+                os.close(descriptor)
+            list(pool.map(remove, numbers))
 
 
 def fio_command(path, depth, *more, mode="randread", size="256M", seconds=600):

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pymysql
 
-from .needs import Unavailable, tool, until
+from .needs import Unavailable, root, tool, until
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "dbtop-tests"
 CONDA_PACKAGES = {
@@ -38,6 +38,21 @@ def program(flavour, name):
         install = ["micromamba", "create", "-yq", "-p", prefix, "--override-channels", "-c", "conda-forge"]
         subprocess.run([*install, *CONDA_PACKAGES[flavour]], check=True)
     return str(prefix / "bin" / name)
+
+
+def mariadb_plugins():
+    """From Debian's full server package, unpacked and not installed, as that would start a system service."""
+    unpacked = CACHE / "mariadb-server"
+    if not unpacked.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory() as folder:
+            download = [tool("apt-get"), "download", "mariadb-server"]
+            if subprocess.run(download, cwd=folder, capture_output=True).returncode:
+                root("to update the package lists")
+                subprocess.run(["apt-get", "update", "-qq"], check=True)
+                subprocess.run(download, cwd=folder, check=True)
+            subprocess.run(["dpkg-deb", "-x", next(Path(folder).glob("*.deb")), unpacked], check=True)
+    return unpacked / "usr/lib/mysql/plugin"
 
 
 def free_port():
@@ -117,11 +132,14 @@ class Server:
         self.kill()
         self._cleanup.close()
 
+    @property
+    def command(self):
+        return [*self._wrapper, self.binary, "--no-defaults", *self._options]
+
     def start(self):
-        command = [*self._wrapper, self.binary, "--no-defaults", *self._options]
         # A session of its own gives the server its own share of the CPU, as on a real box.
         self.process = subprocess.Popen(
-            command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
+            self.command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
         )
         until(self._answers, f"{self.flavour} to start", 120, 0.1)
         self.pid = self.process.pid

@@ -87,3 +87,12 @@ def observe(name, flavour, variation="recipe", flags=None, lasting_s=3):
         cleared["arrived"] - ended,
         [(causes(record) or [None])[0] for record in during],
     )
+
+
+def observe_healthy(name, flavour, seconds):
+    """Every record, from before the load starts until its end."""
+    with staged(name, flavour) as (stage, load), watching(*stage.server.flags) as watcher:
+        until(lambda: watcher.records, "dbtop's first record")
+        with load:
+            time.sleep(seconds)
+        return watcher.records

@@ -6,7 +6,7 @@ from ...export import fields
 from ...model.disks.device import Disk
 from ...model.text import duration, number, size
 from ..lines import STATE_ROLES, Line, cell, fitted, heading, joined, length, on, side_by_side, wrapped
-from ..plots import bar, plot, spark, time_axis
+from ..plots import Series, bar, plots, spark
 from ..scene import Scene
 
 _ALWAYS = ("read_await", "write_await", "saturation")
@@ -137,14 +137,12 @@ def _flows(disk: Disk, with_all: bool) -> list[Line]:
 def _over_time(scene: Scene, disk: Disk, width: int, height: int) -> list[Line]:
     points = [point.disk(disk.name) for point in scene.view.history]
     series = [
-        ("util%", [point.util_pct for point in points], fields.percent, 100.0),
-        ("queue", [point.queue for point in points], number, 2.0),
-        ("read ms", [point.read_await_ms for point in points], number, 0.1),
-        ("write ms", [point.write_await_ms for point in points], number, 0.1),
-    ][: 4 if height > 12 else 2]
-    each = max(1, (height - 1) // len(series))
-    lines = [line for name, values, show, least in series for line in plot(name, values, width, each, show, least)]
-    return [*lines, time_axis(scene.view.history, width)]
+        Series("util%", [point.util_pct for point in points], fields.percent, 100),
+        Series("queue", [point.queue for point in points], number, 2),
+        Series("read ms", [point.read_await_ms for point in points], number, 0.1),
+        Series("write ms", [point.write_await_ms for point in points], number, 0.1),
+    ]
+    return plots(series[: 4 if height > 12 else 2], scene.view.history, width, height)
 
 
 def _curve(disk: Disk, width: int) -> list[Line]:

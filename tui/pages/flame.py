@@ -28,7 +28,14 @@ def _along(root: Node, path: Path) -> list[Node]:
 
 
 def cursor(scene: Scene) -> Path:
-    return cast(Path, scene.ui.selected.get("flame", ()))
+    """Until it is moved, it stands where the trunk that all stacks share ends."""
+    if "flame" in scene.ui.selected:
+        return cast(Path, scene.ui.selected["flame"])
+    node, path = _tree(scene), []
+    while len(node.children) == 1:
+        (node,) = node.children.values()
+        path.append(node.name)
+    return tuple(path)
 
 
 def move(scene: Scene, across: int, down: int) -> None:
@@ -59,9 +66,10 @@ def draw(scene: Scene) -> list[Line]:
         [(f"{counted(node.count, 'stack')}, {node.count / root.count:.0%}  ", "accent"), (node.name, "strong")]
     )
     height, scale = scene.height - len(lines), width / top.count
-    first = max(0, len(chosen) - len(zoomed) - height + 3)
+    drawn = list(boxes(top, 0.5 / scale))
+    first = max(0, min(len(chosen) - len(zoomed) - 2, max(box.depth for box in drawn) + 1 - height))
     rows: list[list[tuple[int, int, Node]]] = [[] for _ in range(max(0, height))]
-    for box in boxes(top, 0.5 / scale):
+    for box in drawn:
         if 0 <= box.depth - first < height:
             rows[box.depth - first].append(
                 (round(box.left * scale), round((box.left + box.node.count) * scale), box.node)

@@ -1,15 +1,14 @@
 """Everything at once, with the room shared out by what the terminal has."""
 
-from collections.abc import Callable
-
 from ...export import fields
 from ...model.text import number
 from ..lines import Line, heading, padded, side_by_side
-from ..plots import plot, time_axis
+from ..plots import Series, plots
 from ..scene import Scene
 from . import connections, disks, redo, stacks
 
 _TALL, _WIDE = 30, 180
+_LEAST_HISTORY = 4
 
 
 def draw(scene: Scene) -> list[Line]:
@@ -21,7 +20,9 @@ def draw(scene: Scene) -> list[Line]:
         lines.append([(f"and {len(shown) - most} more busy devices", "dim")])
     lines += [*disks.storage_lines(scene, width, brief=True)[:3], *redo.summary(scene, width)]
     if height < _TALL:
-        return lines + stacks.summary(scene, width, height - len(lines))
+        lines += stacks.summary(scene, width, height - len(lines))
+        room = min(height - len(lines), 10 if height - len(lines) >= 10 else 6)
+        return padded(lines, height - room) + _history(scene, room) if room >= _LEAST_HISTORY else lines
     history = _history(scene, (height - len(lines)) * 2 // 5)
     room = height - len(lines) - len(history)
     if width >= _WIDE:
@@ -37,13 +38,12 @@ def draw(scene: Scene) -> list[Line]:
 
 
 def _history(scene: Scene, height: int) -> list[Line]:
-    history, width = scene.view.history, scene.width
-    series: list[tuple[str, list[float | None], Callable[[float | None], str], float]] = [
-        ("queries/s", [point.qps for point in history], number, 10.0),
-        ("running", [point.running for point in history], fields.percent, 5.0),
-        ("redo %", [point.redo_used_pct for point in history], fields.percent, 100.0),
-        *((f"{d.name[:6]} queue", [p.disk(d.name).queue for p in history], number, 2.0) for d in scene.tick.disks[:1]),
+    history = scene.view.history
+    series = [
+        Series("queries/s", [point.qps for point in history], number, 10),
+        Series("running", [point.running for point in history], fields.percent, 5),
+        Series("redo % of stall", [point.redo_used_pct for point in history], fields.percent, 100),
     ]
-    each = max(1, (height - 2) // len(series))
-    plots = [line for name, values, show, least in series for line in plot(name, values, width, each, show, least)]
-    return [heading("History", width), *plots, time_axis(history, width)]
+    for disk in scene.tick.disks[:1]:
+        series.append(Series(f"queue {disk.name}", [point.disk(disk.name).queue for point in history], number, 2))
+    return [heading("History", scene.width), *plots(series[: height - 2], history, scene.width, height - 1)]

@@ -5,7 +5,7 @@ from ...model.redo.headroom import Redo
 from ...model.redo.sizing import advice
 from ...model.text import duration, size
 from ..lines import Line, heading, joined, wrapped
-from ..plots import bar, plot, time_axis
+from ..plots import Series, bar, plots
 from ..scene import Scene
 
 
@@ -59,7 +59,8 @@ def draw(scene: Scene) -> list[Line]:
             heading("Sizing", width),
             *(row for text in advice(redo.sizing, redo.cycle_s) for row in wrapped(text, width)),
         ]
-    each = max(1, (scene.height - len(lines) - len(sizing) - 1) // 2)
-    lines += plot("% of stall", [point.redo_used_pct for point in history], width, each, fields.percent, 100)
-    lines += plot("write/s", [point.redo_rate for point in history], width, each, size, 1000)
-    return [*lines, time_axis(history, width), *sizing]
+    series = [
+        Series("% of stall", [point.redo_used_pct for point in history], fields.percent, 100),
+        Series("write/s", [point.redo_rate for point in history], size, 1000),
+    ]
+    return [*lines, *plots(series, history, width, scene.height - len(lines) - len(sizing)), *sizing]

@@ -19,8 +19,10 @@ def banner(scene: Scene, most: int) -> list[Line]:
     advice = wrapped(finding.advice, width, "", ("next ".rjust(lead), "accent"), max(1, min(2, most - len(lines))))
     also = [[("also ".rjust(lead), "warning"), (other.summary, "")] for other in others[:2]]
     room = most - len(lines) - len(advice) - len(also)
-    evidence = [row for text in finding.evidence for row in wrapped(text, width, "dim", (" " * lead, ""), 2)]
-    return [*lines, *evidence[: max(0, room)], *advice, *also][:most]
+    for text in finding.evidence:
+        rows = wrapped(text, width, "dim", (" " * lead, ""), min(2, room)) if room > 0 else []
+        lines, room = lines + rows, room - len(rows)
+    return [*lines, *advice, *also][:most]
 
 
 def _all_clear(scene: Scene, most: int) -> list[Line]:

@@ -1,0 +1,107 @@
+"""The screen, recording, through restarts, freezes, stops, resizes, connection storms and random keys.
+
+soak.py [MINUTES]
+"""
+
+import contextlib
+import random
+import signal
+import sys
+import tempfile
+import time
+from collections import Counter
+
+import psutil
+import pymysql
+from measure import print_table, tree_usage
+
+from lab.disks import LoopDisk
+from lab.needs import until
+from lab.programs import records
+from lab.servers import Server, end
+from lab.terminal import Terminal, terminal
+
+KEYS = [*"012345ftcbsSi?jk[]<>L", "Space", "Left", "Enter", "Escape"]
+
+
+class Soak:
+    def __init__(self, server: Server, disk: LoopDisk, screen: Terminal) -> None:
+        self.server, self.disk, self.screen, self.chance = server, disk, screen, random.Random(1)
+        self.load = server.sysbench("oltp_read_write", 4, "--rate=10")
+
+    def restart(self) -> None:
+        end(self.load)
+        self.server.kill()
+        self.server.start()
+        self.load = self.server.sysbench("oltp_read_write", 4, "--rate=10")
+
+    def freeze(self) -> None:
+        with self.disk.frozen():
+            self.keys()
+
+    def stop(self) -> None:
+        self.server.process.send_signal(signal.SIGSTOP)
+        self.keys()
+        self.server.process.send_signal(signal.SIGCONT)
+
+    def storm(self) -> None:
+        with contextlib.ExitStack() as held:
+            with contextlib.suppress(pymysql.OperationalError):
+                for _ in range(400):
+                    held.enter_context(self.server.connect())
+            self.keys()
+
+    def resize(self) -> None:
+        for _ in range(5):
+            self.screen.tmux("resize-window", "-x", self.chance.randrange(20, 220), "-y", self.chance.randrange(5, 70))
+            self.keys(2)
+
+    def keys(self, count: int = 12) -> None:
+        for key in self.chance.choices(KEYS, k=count):
+            self.screen.press(key)
+            time.sleep(0.5)
+
+
+def main() -> None:
+    minutes = float(sys.argv[1]) if sys.argv[1:] else 30
+    with (
+        LoopDisk(2000) as disk,
+        Server("mariadb", "--max-connections=300", datadir=disk.mount / "data") as server,
+        tempfile.TemporaryDirectory() as folder,
+        terminal(160, 50) as screen,
+    ):
+        screen.run(*server.flags, "--record", f"{folder}/soak.dbtop")
+        screen.shows("headroom")
+        process, soak = screen.processes()[0], Soak(server, disk, screen)
+        began, rows, events = time.monotonic(), [], Counter[str]()
+        for checkpoint in range(1, 7):
+            while time.monotonic() - began < checkpoint * minutes * 10:
+                event = soak.chance.choice([soak.restart, soak.freeze, soak.stop, soak.storm, soak.resize, soak.keys])
+                event()
+                events[event.__name__] += 1
+                assert process.is_running(), screen.text()
+                time.sleep(4)
+            _, mib, _, processes = tree_usage(process.pid)
+            own = f"{process.memory_info().rss / 2**20:.1f}"
+            rows.append(
+                [
+                    f"{(time.monotonic() - began) / 60:.0f}",
+                    own,
+                    f"{mib:.0f}",
+                    process.num_fds(),
+                    process.num_threads(),
+                    processes - 1,
+                ]
+            )
+            print(rows[-1], file=sys.stderr, flush=True)
+        children = process.children(recursive=True)
+        screen.tmux("resize-window", "-x", 80, "-y", 24)
+        screen.quit()
+        until(lambda: not psutil.wait_procs(children, 0)[1], "the children to end")
+        ticks = len(records("replay", f"{folder}/soak.dbtop"))
+    print_table("Soak", ["Minute", "MiB", "With children", "Descriptors", "Threads", "Children"], rows)
+    print(f"\n{dict(events)}; {ticks} ticks recorded; dbtop quit with status 0 and left no child.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,189 @@
+"""Lock graphs, steadiness, chains, masking and stack labels, on cases made by hand."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from dbtop.model.diagnosis.blockers import metadata_lock_roots, roots, row_lock_roots
+from dbtop.model.masking import masked
+from dbtop.model.sample import (
+    BlockedThread,
+    Filesystem,
+    HostReading,
+    Link,
+    ProcessReading,
+    Sample,
+    StorageReading,
+    ThreadScan,
+)
+from dbtop.model.sessions import MetadataLock, SessionsReading, Transaction
+from dbtop.model.stacks.groups import GroupFilter, Tally
+from dbtop.model.stacks.sweep import Frame, KernelState, Stack, Sweep, Thread
+from dbtop.model.stacks.waits import wait_of
+from dbtop.model.step import State, step
+from lab.synthetic import INTEL_750, disk_samples, reading_second, running_totals, status_sample, ticks_of
+
+
+def causes(ticks):
+    return [[finding.cause for finding in tick.findings] for tick in ticks]
+
+
+def stack(text):
+    return Stack(tuple(Frame(1, name) for name in text.split("<")))
+
+
+@given(st.permutations(range(1, 9)), st.booleans())
+def test_the_root_of_any_queue_is_its_head(queue, sees_all_ahead):
+    edges = [(queue[n], queue[m]) for n in range(1, 8) for m in (range(n) if sees_all_ahead else [n - 1])]
+    assert roots(edges) == [(queue[0], frozenset(queue[1:]))]
+
+
+def test_a_deadlock_has_no_root():
+    assert roots([(1, 2), (2, 1)]) == []
+
+
+def test_readers_behind_an_alter_lead_to_the_reader_before_it():
+    held = [
+        (1, "SHARED_READ", True),
+        (2, "SHARED_UPGRADABLE", True),
+        (2, "EXCLUSIVE", False),
+        (3, "SHARED_READ", False),
+    ]
+    locks = [MetadataLock(session, "TABLE", "db.t", mode, granted) for session, mode, granted in held]
+    assert metadata_lock_roots([*locks, MetadataLock(9, "TABLE", "db.other", "EXCLUSIVE", True)]) == [(1, {2, 3})]
+
+
+def test_mariadbs_readers_share_an_id_and_are_only_candidates():
+    transactions = (
+        Transaction("0", 1, 9, None, 1, 2),
+        Transaction("0", 2, 9, None, 1, 2),
+        Transaction("77", 3, 5, 5, 1, 2),
+    )
+    found, is_certain = row_lock_roots(SessionsReading(0, (), True, transactions, (("77", "0"),)))
+    assert ([root.session for root in found], is_certain) == ([1, 2], False)
+
+
+def test_a_blip_raises_nothing_and_a_dropout_clears_nothing():
+    full = [0, 1, 0, 0, 0, 1, 1, 0, 1, 0, 0, 1, 0, 0, 0, 0]
+    samples = [
+        status_sample(at, {"threads_connected": 10 * is_full}, {"max_connections": "10"})
+        for at, is_full in enumerate(full)
+    ]
+    assert [bool(found) for found in causes(ticks_of(samples))] == [False] * 6 + [True] * 9 + [False]
+
+
+def test_lost_progress_without_evidence_is_unknown_and_starts_the_sampler():
+    state, questions, seen = State(), 0, []
+    for at in range(40):
+        questions += 1000 if at < 10 else 0
+        state, tick, wants = step(
+            state, status_sample(at, {"questions": questions, "threads_running": 2 if at < 10 else 9})
+        )
+        seen.append((causes([tick])[0], wants.stacks))
+    assert (seen[9], seen[10], seen[39]) == (([], False), ([], True), (["unknown"], True))
+
+
+def test_clients_that_left_are_no_stall():
+    samples = [status_sample(at, {"questions": 1000 * min(at, 10), "threads_running": 1}) for at in range(20)]
+    assert not any(causes(ticks_of(samples)))
+
+
+@pytest.mark.parametrize(("qps", "found"), [(20_000, []), (10, ["cpu_saturated"])])
+def test_full_cores_are_a_finding_only_if_queries_are_slow(qps, found):
+    samples = [
+        status_sample(
+            at,
+            {"questions": qps * at, "threads_running": 9},
+            host=HostReading(at, "db", 2, 200 * at, 200 * at),
+            process=ProcessReading(at, 7, cpu_s=2.0 * at, cpu_limit=2, scan=ThreadScan(at, 8)),
+        )
+        for at in range(6)
+    ]
+    assert causes(ticks_of(samples))[-1] == found
+
+
+@pytest.mark.parametrize(
+    ("rate", "order"), [(10**5, ["disk_saturated", "redo_full"]), (10**8, ["redo_full", "disk_saturated"])]
+)
+def test_full_redo_leads_to_the_device_unless_the_log_is_plainly_too_small(rate, order):
+    seconds = [reading_second(*INTEL_750[depth]) for depth in (1, *[256] * 5)]
+    layout = StorageReading(0, (Filesystem("/", "xfs", ("data",), ("nvme0n1",)),))
+    samples = []
+    for at, sample in enumerate(disk_samples(running_totals(seconds))):
+        lsn = 2**32 + rate * at
+        counters = {
+            "innodb_lsn_current": lsn,
+            "innodb_lsn_last_checkpoint": lsn - 8 * 10**8,
+            "innodb_checkpoint_max_age": 8 * 10**8,
+        }
+        status = status_sample(at, counters, {"innodb_log_file_size": str(10**9)}).status
+        samples.append(replace(sample, link=Link("ok"), status=status, storage=layout))
+    findings = ticks_of(samples)[-1].findings
+    assert [finding.cause for finding in findings] == order
+    assert "because flushing waits on nvme0n1" in findings[order.index("redo_full")].summary
+
+
+def test_a_frozen_writer_rules_out_temporary_tables_at_first_sight():
+    writer = BlockedThread(8, "ib_log_writer", KernelState("D", "pwrite64", "percpu_rwsem_wait", "/redo"))
+    wants = [
+        step(State(), Sample(0, 0, process=ProcessReading(0, 7, scan=ThreadScan(0, 0, b))))[2] for b in ((), (writer,))
+    ]
+    assert [want.storage_suspect for want in wants] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("frames", "kernel", "wait"),
+    [
+        ("pthread_cond_wait<os_event::wait_time_low<log_writer", ("S", "futex"), "idle"),
+        ("pwrite64<os_file_io<log_writer", ("D", "pwrite64"), "disk write"),
+        ("os_event::wait_low<log_write_up_to<buf_flush_page_coordinator_thread", ("S", "futex"), "log flush"),
+        (
+            "poll<vio_io_wait<vio_read<m+0x1<my_net_read_packet_reallen<my_net_read_packet<do_command",
+            ("S", "poll"),
+            "idle",
+        ),
+        ("poll<vio_io_wait<vio_write<net_real_write<do_command", ("S", "poll"), "network"),
+        ("pthread_cond_wait<net_real_write<net_flush<do_command", ("S", "futex"), "log flush"),
+        ("pthread_cond_wait<m+0x1<start_thread", ("S", "futex"), "idle"),
+        ("pthread_cond_wait<m+0x1<m+0x2<m+0x3<start_thread", ("S", "futex"), "other"),
+        ("nanosleep<log_free_check_wait<row_upd", ("S", "clock_nanosleep"), "redo space"),
+        ("nanosleep<log_free_check_wait<row_upd", ("R",), "CPU"),
+        ("MDL_wait::timed_wait<MDL_context::acquire_lock<ha_commit_trans", ("S", "futex"), "global lock"),
+        ("pwrite64<log_writer", ("D", "pwrite64", "percpu_rwsem_wait", "/redo"), "frozen fs"),
+        ("clone3<pthread_create", ("D", "clone3", "percpu_rwsem_wait"), "in kernel"),
+    ],
+)
+def test_stacks_are_labelled_by_their_wait(frames, kernel, wait):
+    assert wait_of(stack(frames), KernelState(*kernel)) == wait
+
+
+def test_a_lone_leader_stays_in_view_among_many_victims():
+    stacks = (*(stack(f"log_write_up_to<caller{n}") for n in range(30)), stack("wait_for_free_space<my_write"))
+    threads = tuple(Thread(n, "connection", n % 30, KernelState("S")) for n in range(300))
+    tally = Tally([Sweep(0, "native", 0, (*threads, Thread(999, "leader", 30, KernelState("S"))), stacks)])
+    assert "disk space" in [row.group.wait for row in tally.rows(GroupFilter())[0][:4]]
+    assert [row.samples for row in tally.rows(GroupFilter("thread:lead state:s"))[0]] == [1]
+
+
+@pytest.mark.parametrize(
+    ("sql", "safe"),
+    [
+        (
+            "SELECT c1 FROM `t 2` WHERE a = 'it''s' AND b IN (1, -2.5e-3, 0xFF, x'AB')",
+            "SELECT c1 FROM `t 2` WHERE a = ? AND b IN (?, -?, ?, x?)",
+        ),
+        ('SET PASSWORD = "cut sho', "SET PASSWORD = ?"),
+        ("SELECT /* ann's */ 'x' -- ann@example.org", "SELECT /* */ ? /* */"),
+        ("SELECT /*!50000 'x' */ 1", "SELECT /*!50000 ? */ ?"),
+        ("SELECT 'a\\', 'secret'", "SELECT ?..."),
+    ],
+)
+def test_masking(sql, safe):
+    assert masked(sql) == safe
+
+
+@given(st.text(max_size=20), st.sampled_from("'\""), st.integers(0, 80))
+def test_no_literal_survives_masking_wherever_the_query_is_cut(text, quote, cut):
+    literal = quote + f"Z{text}Z".replace("\\", "\\\\").replace(quote, quote * 2) + quote
+    assert "Z" not in masked(f"select a from t where b = {literal} or c = {literal}"[: 20 + cut])

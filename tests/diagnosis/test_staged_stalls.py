@@ -1,0 +1,62 @@
+"""Each stall, staged on a real server. benchmarks/stalls.py has the times."""
+
+import pytest
+
+from lab.stalls import SCENARIOS, VARIATIONS
+from lab.watching import causes, observe, observe_healthy
+
+QUICK = {
+    ("redo", "mariadb"), ("frozen", "mysql-8.4"), ("throttle", "mariadb"), ("row_lock", "mysql-8.4"),
+    ("row_lock", "mariadb"), ("metadata_lock", "mysql-8.4"), ("global_lock", "mariadb"), ("table_flush", "mysql-8.4"),
+    ("cpu", "mariadb"), ("semi_sync", "mysql-8.4"), ("hung_disk", "mariadb"), ("small_pool", "mysql-8.4"),
+}  # fmt: skip
+CASES = [
+    pytest.param(
+        name, flavour, variation, marks=() if (name, flavour) in QUICK and variation == "recipe" else pytest.mark.matrix
+    )
+    for variation in VARIATIONS
+    for name, scenario in SCENARIOS.items()
+    for flavour in scenario.flavours
+    if scenario.cause
+]
+
+
+@pytest.mark.parametrize(("name", "flavour", "variation"), CASES)
+def test_the_first_finding_names_the_cause(name, flavour, variation):
+    seen = observe(name, flavour, variation)
+    finding = seen.finding
+    assert set(seen.leading) == {SCENARIOS[name].cause}
+    assert finding["evidence"] and finding["advice"] and finding["duration_s"] > 0
+    if seen.culprit and (flavour != "mariadb" or name == "row_lock"):
+        assert (finding["blocker"], finding["kill"]) == (seen.culprit, f"KILL {seen.culprit};")
+    elif seen.culprit:
+        assert (finding["blocker"], finding["candidates"][0]) == (None, seen.culprit)
+
+
+def no_login(server):
+    return ["--no-defaults", "-S", server.socket, "-u", "nobody_here", "-pwrong"]
+
+
+@pytest.mark.parametrize(
+    ("name", "flavour"),
+    [
+        ("row_lock", "mysql-8.4"),
+        *(
+            pytest.param(name, flavour, marks=pytest.mark.matrix)
+            for name in ("frozen", "throttle", "metadata_lock", "semi_sync", "hung_disk", "cpu")
+            for flavour in SCENARIOS[name].flavours
+        ),
+        pytest.param("redo", "mysql-8.4", marks=pytest.mark.matrix),
+    ],
+)
+def test_without_sql_stacks_and_kernel_state_tell(name, flavour):
+    seen = observe(name, flavour, flags=no_login)
+    assert (set(seen.leading), seen.finding["blocker"]) == ({SCENARIOS[name].cause}, None)
+
+
+@pytest.mark.parametrize("flavour", SCENARIOS["healthy"].flavours)
+def test_healthy_load_has_no_finding(flavour):
+    records = observe_healthy("healthy", flavour, 8)
+    assert [cause for record in records for cause in causes(record)] == []
+    assert records[-1]["server"]["qps"] > 300
+    assert records[-1]["disks"][0]["roles"] == ["data", "redo", "binlog"]

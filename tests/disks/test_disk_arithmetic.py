@@ -1,0 +1,90 @@
+"""Rates, baselines, states and the knee."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dbtop.collectors.disks.diskstats import parse_line
+from dbtop.model.disks.counters import deltas, rates
+from dbtop.model.step import Given, State
+from lab.synthetic import INTEL_750, disk_samples, reading_second, running_totals, ticks_of
+
+LONE, DEEP = reading_second(*INTEL_750[1]), reading_second(*INTEL_750[256])
+
+
+def disks(seconds, start=(0,) * 17, uptime_s=None, state=None):
+    return [tick.disks[0] for tick in ticks_of(disk_samples(running_totals(seconds, start), uptime_s), state)[1:]]
+
+
+def test_the_intel_750_is_ok_when_busy_and_saturated_past_its_knee():
+    seen = dict(zip(INTEL_750, disks(reading_second(*row) for row in INTEL_750.values()), strict=True))
+    assert [disk.state for disk in seen.values()] == ["ok", "ok", "ok", "queueing", "saturated"]
+    assert seen[256].read_saturation.ratio == pytest.approx(14.5, abs=0.1)
+    assert (seen[64].knee, seen[256].knee) == (None, (16, 64))
+    assert seen[256].write_saturation is None
+
+
+def test_larger_requests_are_not_compared_with_small_ones():
+    assert disks([LONE, reading_second(9000, 1.8, 16, 100, kib=1024)])[-1].read_saturation is None
+
+
+def test_a_burst_in_an_idle_second_teaches_no_baseline():
+    assert disks([reading_second(500, 3.0, 1.5, 5), DEEP])[-1].read_saturation is None
+
+
+@pytest.mark.parametrize(
+    ("requests", "uptime_s", "source"),
+    [
+        (10**6, 10**8, "provisional"),
+        (10**9, 3600, "provisional"),
+        (10**9, 10**7, None),
+        (10**9, None, None),
+        (5, 9, None),
+    ],
+)
+def test_averages_since_boot_serve_only_where_they_cannot_have_wrapped(requests, uptime_s, source):
+    (disk,) = disks([DEEP], start=reading_second(requests, 0.2, 0, 0), uptime_s=uptime_s)
+    assert (disk.read_saturation and disk.read_saturation.source, disk.state) == (
+        source,
+        "saturated" if source else "queueing",
+    )
+
+
+def test_a_given_baseline_wins():
+    disk = disks([LONE, DEEP], state=State(Given({"nvme0n1": (1.0, None)})))[-1]
+    assert (disk.read_saturation.source, disk.read_saturation.ratio, disk.state) == (
+        "given",
+        pytest.approx(1.89, 0.01),
+        "ok",
+    )
+
+
+def test_requests_held_without_a_completion_are_hung_and_have_no_latency():
+    arrive, nothing = (*LONE[:8], 10, *LONE[9:]), (0,) * 17
+    seen = disks([arrive, nothing, nothing, LONE])
+    assert [disk.state for disk in seen] == ["ok", "hung", "hung", "ok"]
+    assert seen[1].rates.read.await_ms is None
+
+
+def test_a_reset_gives_no_rate_and_the_next_tick_does():
+    ticks = ticks_of(disk_samples([*running_totals([DEEP] * 2), *running_totals([LONE], LONE)]))
+    assert [tick.disks[0].rates.read.iops for tick in ticks[1:]] == [142228, 142228, None, 7613]
+
+
+@given(st.sampled_from([11, 15, 17]), st.data())
+def test_counters_that_wrap_at_32_bits_give_the_true_change(width, data):
+    before = data.draw(st.tuples(*[st.integers(2**32 - 10**6, 2**32 - 1)] * width))
+    change = data.draw(st.lists(st.integers(0, 10**7), min_size=width, max_size=width))
+    change[8] = 0
+    assert deltas(before, tuple((a + b) % 2**32 for a, b in zip(before, change, strict=True))) == change
+
+
+@given(st.sampled_from([4, 11, 15, 17, 21]), st.data())
+def test_every_layout_parses_and_gives_sane_rates(width, data):
+    fields = data.draw(st.lists(st.integers(0, 2**64 - 1), min_size=width, max_size=width))
+    name, parsed = parse_line(f" 8\t 0 cciss/c0d0 {' '.join(map(str, fields))} ")
+    assert (name, parsed) == ("cciss/c0d0", tuple(fields[:17]))
+    found = rates(list(parsed), 2.0)
+    assert found.read.iops == fields[0] / 2
+    assert found.util_pct is None if width == 4 else 0 <= found.util_pct <= 100
+    assert (found.flush.iops is None, found.discard.iops is None) == (width < 17, width < 15)

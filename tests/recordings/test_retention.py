@@ -1,0 +1,76 @@
+"""What is kept, on long runs made by hand, and the recordings that every release must open."""
+
+import json
+import re
+from contextlib import closing
+
+from dbtop.feed.cursor import Cursor
+from dbtop.feed.memory_recording import MemoryRecording
+from dbtop.model.step import State, Stepped, step
+from dbtop.recording.backlog import Backlog
+from dbtop.recording.files import open_for_reading
+from dbtop.recording.format import EntryMaker
+from lab.programs import ROOT, records
+from lab.synthetic import EPOCH, status_sample
+from lab.watching import causes
+
+DEMO = ROOT / "recording/demo.dbtop"
+
+
+def run(seconds, stalls=()):
+    state = State()
+    for at in range(seconds):
+        counters = {"questions": at**3, "threads_connected": 10 * any(start <= at < start + 5 for start in stalls)}
+        before, sample = state, status_sample(at, counters, {"max_connections": "10"}, priming=at == 0)
+        state, tick, _ = step(before, sample)
+        yield Stepped(before, sample, tick)
+
+
+def test_memory_keeps_fifteen_minutes_and_the_findings_in_them():
+    memory = MemoryRecording("history", most_s=900)
+    for stepped in run(3000, stalls=(100, 2500)):
+        memory.add(stepped)
+    span = memory.reader.span()
+    assert 900 <= span.end - span.start < 960
+    assert [change.time - EPOCH for change in memory.reader.changes() if change.incident] == [2501]
+
+
+def test_a_size_limit_holds():
+    memory = MemoryRecording("history", most_bytes=200_000)
+    for stepped in run(20_000):
+        memory.add(stepped)
+    span = memory.reader.span()
+    assert (span.last, 500 < span.last - span.first < 6000) == (19_999, True)
+
+
+def test_incidents_only_keeps_the_minutes_before_and_one_after():
+    backlog, maker, written = Backlog(before_s=120), EntryMaker(keep_literals=False), []
+    for stepped in run(3000, stalls=(1000, 2000)):
+        backlog.add(maker.make(stepped))
+        written += (due := backlog.due())
+        backlog.remove(len(due))
+    times = [entry.time - EPOCH for entry in written]
+    assert times == [*range(840, 1068), *range(1860, 2068)]
+    assert [(entry.time - EPOCH, bool(entry.state)) for entry in written if entry.after_gap] == [
+        (840, True),
+        (1860, True),
+    ]
+
+
+def test_a_version_1_recording_opens_whole():
+    replayed = records("replay", ROOT / "tests/data/version-1.dbtop")
+    for old, new in zip(map(json.loads, (ROOT / "tests/data/version-1.jsonl").open()), replayed, strict=True):
+        assert (new["time"], causes(new), new["redo"]["lsn"]) == (old["time"], causes(old), old["redo"]["lsn"])
+        assert new["disks"][0]["write_iops"] == old["disks"][0]["write_iops"]
+        assert bool(new["stacks"]) == bool(old["stacks"])
+        assert all(new[part].keys() >= old[part].keys() for part in ("server", "redo", "host"))
+
+
+def test_the_demo_is_small_real_and_anonymous():
+    leading = [causes(record)[0] for record in records("demo") if record["findings"]]
+    assert list(dict.fromkeys(leading)) == ["row_lock", "fs_frozen", "io_throttled", "redo_full"]
+    assert DEMO.stat().st_size < 10**6
+    with closing(open_for_reading(str(DEMO))) as reader:
+        everything = repr([stepped.sample for stepped in Cursor(reader)])
+    assert set(re.findall(r"'(/\w+)", everything)) <= {"/opt", "/usr", "/var"}
+    assert set(re.findall(r"(?:hostname': |HostReading\([^)]*name=)'(\w+)", everything)) == {"db1"}

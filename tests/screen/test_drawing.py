@@ -1,0 +1,113 @@
+"""Any keys at any size, hostile text, and theme files."""
+
+import random
+from unittest.mock import Mock
+
+import pytest
+from msgspec.structs import replace
+
+from dbtop.feed.replay import ReplayFeed
+from dbtop.model.errors import DbtopError
+from dbtop.model.stacks.groups import Tally
+from dbtop.model.stacks.sweep import Frame, Stack
+from dbtop.recording.files import open_for_reading
+from dbtop.themes.loading import BUILT_IN, ROLES, load_theme, starting_theme
+from dbtop.tui.controller import Controller
+from dbtop.tui.frame import draw_frame
+from dbtop.tui.keys import BY_KEY
+from dbtop.tui.lines import fitted, length
+from dbtop.tui.pages.catalogue import PAGES
+from dbtop.tui.scene import Ui
+from lab.programs import ROOT
+
+HOSTILE = "[/b][red]\x1b]0;x\x07\x9b2J\u202e漢字"
+
+
+@pytest.fixture
+def feed():
+    opened = ReplayFeed(open_for_reading(str(ROOT / "recording/demo.dbtop")), None)
+    failures = []
+    opened.start(lambda: None, failures.append)
+    yield opened
+    opened.close()
+    assert failures == []
+
+
+def test_any_keys_at_any_size_draw_a_whole_screen(feed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    chance, controller = random.Random(1), Controller(feed, Mock())
+    keys = [*(key for key in BY_KEY if key not in "eT:" and key != "ctrl+p"), "enter", "enter", "]", "down"]
+    for _ in range(1500):
+        width, height = chance.choice([(80, 24), (chance.randrange(1, 220), chance.randrange(1, 70))])
+        lines = controller.draw(width, height)
+        assert [length(fitted(line, width)) for line in lines] == [width] * height
+        assert {role for line in lines for _, roles in line for role in roles.split()} <= set(ROLES)
+        controller.press(chance.choice(keys))
+        feed.settle()
+
+
+@pytest.mark.parametrize("page", ["overview", "stacks", "functions", "flame", "connections"])
+def test_escape_codes_and_markup_show_as_text(feed, page):
+    feed.jump(1)
+    feed.step(5)
+    feed.settle()
+    tick = feed.view.tick
+    sessions = tuple(replace(s, user=HOSTILE, state=HOSTILE, query=HOSTILE) for s in tick.sessions.sessions)
+    threads = tuple(replace(thread, name=HOSTILE) for thread in tick.sweep.threads)
+    sweep = replace(tick.sweep, threads=threads, stacks=(Stack((Frame(1, HOSTILE),)),) * len(tick.sweep.stacks))
+    view = feed.view._replace(
+        tick=replace(tick, sessions=replace(tick.sessions, sessions=sessions)), tally=Tally([sweep])
+    )
+    rows = [fitted(line, 200) for line in draw_frame(view, Ui(page), 200, 60)[0]]
+    text = "".join(text for row in rows for text, _ in row)
+    assert (text.isprintable(), "[/b][red]?]0;x??2J?漢字" in text) == (True, True)
+    assert {length(row) for row in rows} == {200}
+
+
+def test_from_a_stack_to_its_queries_and_back(feed):
+    controller = Controller(feed, Mock())
+
+    def after(*keys):
+        for key in keys:
+            controller.press(key)
+            feed.settle()
+            lines = controller.draw(160, 50)
+        return "\n".join("".join(text for text, _ in line) for line in lines)
+
+    assert "9 shown" in after(*"]lllll3", "enter")
+    assert "─ row lock ─" in after("enter")
+    assert "Sent KILL" in after("4", "y")
+    assert controller.ui.page in PAGES
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_each_theme_has_every_role(name):
+    assert set(load_theme(name).styles) == set(ROLES)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('ok = "green"\nbad = red\n', "line 2"),
+        ('bda = "red"', "no key bda"),
+        ('bad = "blod red"', "bad is 'blod red'"),
+        ("bad = [1]", "bad is"),
+    ],
+)
+def test_a_mistake_in_a_theme_names_the_line_or_the_key(tmp_path, text, cause):
+    (tmp_path / "mine.toml").write_text(text)
+    with pytest.raises(DbtopError, match=cause):
+        load_theme(str(tmp_path / "mine.toml"))
+
+
+def test_the_starting_theme(tmp_path, monkeypatch):
+    folder = tmp_path / "config/dbtop"
+    (folder / "themes").mkdir(parents=True)
+    (folder / "themes/mine.toml").write_text('extends = "light"\r\nbad = "blue"', encoding="utf-8-sig")
+    (folder / "theme").write_text("mine\n")
+    styles = starting_theme(None)[0].styles
+    assert (styles["bad"].color.name, styles["ok"]) == ("blue", load_theme("light").styles["ok"])
+    (folder / "themes/mine.toml").write_text("broken")
+    assert "line 1" in starting_theme(None)[1] or "end of document" in starting_theme(None)[1]
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert starting_theme(None)[0].name == "monochrome"

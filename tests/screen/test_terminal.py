@@ -1,0 +1,180 @@
+"""The installed program in a real terminal."""
+
+import fcntl
+import grp
+import os
+import pty
+import select
+import signal
+import struct
+import subprocess
+import sys
+import termios
+import time
+
+import psutil
+import pytest
+
+from lab.disks import LoopDisk
+from lab.needs import root, tool, until
+from lab.programs import DBTOP, dbtop, ready, records
+from lab.servers import MAIN_FLAVOURS, Server
+from lab.terminal import terminal
+
+NO_SERVER = ("--no-defaults", "-S", "/nonexistent/socket")
+
+
+def ticks_on(screen):
+    clock = screen.text().splitlines()[0][-10:]
+    until(lambda: screen.text().splitlines()[0][-10:] != clock, "the next tick", timeout=4)
+
+
+@pytest.mark.parametrize("flavour", MAIN_FLAVOURS)
+def test_under_load_then_frozen_then_stopped(flavour):
+    with LoopDisk(2000) as disk, Server(flavour, datadir=disk.mount / "data") as server, terminal() as screen:
+        server.sysbench("oltp_read_write", 8, "--rate=40")
+        screen.run(*server.flags)
+        screen.shows("qps", f"{disk.name} data,redo", "headroom", "writing", "Press s")
+        screen.press("s")
+        screen.shows("none stopped", "idle")
+        screen.quit()
+
+        with disk.frozen():
+            screen.run(*server.flags)
+            screen.shows("STALLED", "is frozen")
+            screen.press("3", "s")
+            screen.shows("frozen fs", "none stopped")
+            screen.press("4")
+            screen.shows("Connections")
+            ticks_on(screen)
+            screen.quit()
+
+        server.process.send_signal(signal.SIGSTOP)
+        screen.run(*server.flags)
+        screen.shows("is stopped", "unresponsive")
+        screen.press("s", "3", "i")
+        screen.shows("state T")
+        ticks_on(screen)
+        screen.quit()
+
+
+def test_pause_mark_save_export_and_theme(server, tmp_path):
+    root("for the sampler")
+    with terminal(120, 40, tmp_path) as screen:
+        screen.run(*server.flags, "--interval", 0.2)
+        screen.shows("headroom", "writing")
+        screen.press("S")
+        screen.shows("sampling", "×")
+        screen.press("e")
+        screen.type("flame")
+        screen.shows("Wrote")
+        screen.press("Space", "Left", "m")
+        screen.type("deploy [b]started")
+        screen.shows("PAUSED", "deploy [b]started")
+        screen.press("w")
+        screen.shows("Saved")
+        screen.press("T")
+        screen.type("light")
+        screen.shows("remembered")
+        screen.quit()
+    (saved,) = tmp_path.glob("*.dbtop")
+    assert "deploy" in dbtop("report", saved).stdout
+    assert any(record["stacks"] for record in records("replay", saved))
+    assert next(tmp_path.glob("*.svg")).read_text().startswith("<svg")
+    assert (tmp_path / "config/dbtop/theme").read_text() == "light\n"
+
+
+def test_another_process_and_another_dumper(behaviours):
+    root("to trace another process")
+    with ready(behaviours, "parked") as target, terminal() as screen:
+        screen.run(*NO_SERVER)
+        screen.shows("NO SQL", "Press p")
+        screen.press("p")
+        screen.type(f"{target.pid} behaviours")
+        screen.shows(f"behaviours {target.pid}", "5 threads", "none stopped")
+        screen.press("d")
+        screen.type("pteu")
+        screen.shows("stops each thread", "Cancel")
+        assert target.poll() is None
+        screen.type("run it")
+        screen.shows("stopped by pteu")
+        screen.quit()
+
+
+def test_two_people_see_each_others_marks(tmp_path_factory):
+    root("to be a second user")
+    folder, group = tmp_path_factory.mktemp("shared"), grp.getgrgid(os.getgid() + 1).gr_name
+    path = folder / "r"
+    # The second user may read anything, as the checkout may lie in a private home, but can write only by the group.
+    as_other = (
+        f"{tool('setpriv')} --reuid=4242 --regid={group} --clear-groups --inh-caps=+dac_read_search "
+        "--ambient-caps=+dac_read_search env SUDO_USER=second"
+    )
+    with terminal() as first, terminal() as second:
+        first.run(*NO_SERVER, "--record", path, "--group", group)
+        first.shows("REC")
+        second.run("replay", "--follow", path, before=as_other)
+        second.shows("FOLLOWING")
+        for writer, reader, note in ((first, second, "look at the disk"), (second, first, "seen it")):
+            writer.press("m")
+            writer.type(note)
+            reader.press("5")
+            reader.shows(note)
+        first.shows("second: seen it")
+        assert not [c for process in second.processes() for c in process.net_connections("inet")]
+        first.quit()
+        second.quit()
+    assert [(p.stat().st_mode & 0o777, p.group()) for p in (path, folder / "r.marks")] == [
+        (0o640, group),
+        (0o660, group),
+    ]
+
+
+def test_an_ascii_locale_and_no_color():
+    with terminal() as screen:
+        screen.run("demo", before="LC_ALL=C NO_COLOR=1")
+        assert screen.shows("- 1 Disks -").isascii()
+        assert not any(code in screen.tmux("capture-pane", "-pe") for code in ("[38;", "[48;", "[31m", "[32m"))
+        screen.quit()
+
+
+@pytest.mark.parametrize("ending", ["q", "sigterm", "crash"])
+def test_the_terminal_is_restored_and_a_crash_shows_no_variables(ending, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import dbtop.tui.controller as c\n"
+        "def fail(self):\n secret = 'hun' + 'ter2'\n raise KeyError\nc.Controller.toggle_idle = fail"
+    )
+    with terminal(100, 60) as screen:
+        screen.run("demo", before=f"PYTHONPATH={tmp_path}")
+        screen.shows("Disks")
+        if ending == "sigterm":
+            screen.processes()[0].terminate()
+        else:
+            screen.press("i" if ending == "crash" else "q")
+        assert "hunter2" not in screen.shows("ended 1" if ending == "crash" else "ended 0")
+        assert screen.tmux("display", "-p", "#{alternate_on}#{mouse_any_flag}#{cursor_flag}").strip() == "001"
+
+
+def test_a_terminal_that_vanishes_without_sighup_ends_dbtop_and_its_sampler(server):
+    root("for the sampler")
+    near, far = pty.openpty()
+    fcntl.ioctl(far, termios.TIOCSWINSZ, struct.pack("HHHH", 24, 80, 0, 0))
+    # In a session of its own the terminal is not its controlling one, so no signal comes.
+    command = [DBTOP, *server.flags, "--stacks=always"]
+    with subprocess.Popen(command, stdin=far, stdout=far, stderr=far, start_new_session=True) as process:
+        os.close(far)
+        try:
+            drawn, deadline = b"", time.monotonic() + 15
+            while b"none stopped" not in drawn and time.monotonic() < deadline:
+                drawn += os.read(near, 65536) if select.select([near], [], [], 1)[0] else b""
+            (worker,) = psutil.Process(process.pid).children()
+            os.close(near)
+            process.wait(5)
+            until(lambda: not worker.is_running() or worker.status() == "zombie", "the sampler to end", timeout=5)
+        finally:
+            process.kill()
+
+
+def test_headless_commands_never_load_textual():
+    code = "import sys; from dbtop.cli import doctor, live, pmp, record, replay, report; print(*sys.modules)"
+    assert not {"textual", "rich"} & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())

@@ -1,0 +1,95 @@
+"""dbtop as users get it: installed outside the checkout."""
+
+import os
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from lab.needs import root, tool
+from lab.programs import ROOT, dbtop
+from lab.servers import Server
+
+LAYERS = ("cli", "tui", "feed", "themes", "export", "recording", "collectors", "model")
+
+
+def run(*command, **more):
+    return subprocess.run([str(word) for word in command], check=True, capture_output=True, text=True, **more).stdout
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """A git repository of the working tree as it is now."""
+    folder = tmp_path_factory.mktemp("repository")
+    listed = run(tool("git"), "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT).splitlines()
+    run("cp", "--parents", *(name for name in listed if (ROOT / name).exists()), folder, cwd=ROOT)
+    for step in (
+        ["init"],
+        ["add", "."],
+        ["-c", "user.name=t", "-c", "user.email=t@example.invalid", "commit", "-m", "t"],
+    ):
+        run("git", *step, cwd=folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def wheel(repository, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    run(sys.executable, "-m", "build", "--outdir", folder, repository, cwd=folder)
+    return next(folder.glob("*-py3-none-any.whl"))
+
+
+def test_the_wheel_holds_every_layer_and_nothing_else(wheel, repository):
+    packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
+    source = run("git", "ls-files", *LAYERS, "__init__.py", "__main__.py", "py.typed", cwd=repository).splitlines()
+    assert packed == {f"dbtop/{name}" for name in source}
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_it_works_when_installed(source, wheel, repository, tmp_path):
+    root("for the sampler")
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
+    wanted = wheel if source == "wheel" else f"git+file://{repository}"
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        tmp_path / "venv/bin/python",
+        "install",
+        "-c",
+        ROOT / "constraints.txt",
+        wanted,
+    )
+    installed = tmp_path / "venv/bin/dbtop"
+    # A module in the current folder must not be picked up, by dbtop or by its helpers.
+    (tmp_path / "msgspec.py").write_text("raise SystemExit('imported from the current folder')")
+    with Server("mariadb") as server:
+        live = run(installed, *server.flags, "--count", 2, "--stacks=always", "--record", "r", cwd=tmp_path)
+        assert all(part in live for part in ("MariaDB", "data,redo", "headroom", " idle\n"))
+        assert run(installed, "pmp", "-p", server.pid, "--format", "svg", cwd=tmp_path).count(
+            "handle_connections_sockets"
+        )
+    assert run(installed, "replay", "r", cwd=tmp_path) == live
+    assert "fs_frozen" in run(installed, "demo", cwd=tmp_path)
+
+
+@pytest.mark.parametrize("command", ["", "pmp", "record", "replay", "report", "doctor", "demo"])
+def test_help_has_examples(command):
+    assert "examples:\n  " in dbtop(*command.split(), "--help").stdout
+
+
+@pytest.mark.parametrize(
+    "arguments", [["--interval", "0"], ["pmp", "-i", "x"], ["pmp", "-t", "("], ["record"], ["replai"]]
+)
+def test_wrong_usage_exits_with_2(arguments):
+    assert "--help" in dbtop(*arguments, status=2).stderr
+
+
+def test_a_closed_pipe_is_no_error():
+    script = 'set -o pipefail; "$0" demo | head -1'
+    result = subprocess.run(
+        ["bash", "-c", script, os.path.join(os.path.dirname(sys.executable), "dbtop")], capture_output=True
+    )
+    assert (result.returncode, result.stderr) == (0, b"")
