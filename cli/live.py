@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 from ..feed.collection import Collection
@@ -68,7 +68,8 @@ def _print(collection: Collection, recorder: "Recorder | None", options: argpars
             yield stepped.tick
 
     try:
-        print_records(ticks(), options.format, options.count)
+        with suppress(KeyboardInterrupt):
+            print_records(ticks(), options.format, options.count)
     finally:
         if problem := recorder and recorder.close():
             say(problem)

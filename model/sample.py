@@ -125,6 +125,8 @@ class Link(Record, frozen=True):
     error: int | None = None
     waiting_s: float | None = None
     notes: tuple[str, ...] = ()
+    sees_others: bool = True
+    """False if the account lacks PROCESS, without which the server silently lists only its own connections."""
 
 
 class Sample(Record, frozen=True):

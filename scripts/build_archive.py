@@ -22,7 +22,7 @@ LOADED_BY_NAME = ("libdw.so.1", "libstdc++.so.6")
 # readline and dbm would bring in GPL libraries. The rest is only weight.
 UNUSED_MODULES = (
     "site-packages/*", "test", "idlelib", "tkinter", "turtledemo", "ensurepip", "lib2to3", "pydoc_data", "config-*",
-    *(f"lib-dynload/{name}*" for name in ("readline", "_tkinter", "_curses", "_dbm", "_gdbm", "nis", "_crypt", "_test")),
+    *(f"lib-dynload/{name}*" for name in ("readline", "_tkinter", "_curses", "_dbm", "_gdbm", "nis", "_test")),
 )  # fmt: skip
 LAUNCHER = """#!/bin/sh
 self=$0
@@ -131,7 +131,7 @@ def write_licences(conda: Path, bundle: Path, library: Path, used: set[Path]) ->
             r"^License(?:-Expression)?: (.+)|License :: .* :: (.+)", (info / "METADATA").read_text(), re.MULTILINE
         )
         index.append(f"{info.stem} (PyPI): {stated[1] or stated[2] if stated else 'see its folder'}")
-    note = "libdw and libelf are used under the LGPL, unchanged; the files in lib/ can be replaced. Source: sourceware.org/elfutils"
+    note = "libdw and libelf (sourceware.org/elfutils) are used unchanged under the LGPL, and can be replaced in lib/."
     (folder / "README").write_text("\n".join([*index, "", note, ""]))
 
 

@@ -81,11 +81,11 @@ class Controller:
     def _type(self, prompt: Prompt, key: str) -> None:
         if key in ("up", "down"):
             prompt.selected = max(0, min(len(prompt.matching()) - 1, prompt.selected + (1 if key == "down" else -1)))
-        elif key in ("enter", "escape"):
+        elif key == "escape" or (key == "enter" and (prompt.accept or prompt.matching())):
             self.ui.prompt = None
             if key == "enter" and prompt.accept:
                 prompt.accept(prompt.text.strip())
-            elif key == "enter" and prompt.matching():
+            elif key == "enter":
                 prompt.matching()[prompt.selected][1]()
         elif len(key) == 1 or key in ("backspace", "ctrl+u"):
             prompt.text = (

@@ -1,5 +1,6 @@
 """One round of questions a tick, over one connection that is never doubled."""
 
+import re
 import time
 from collections.abc import Iterator, Mapping
 
@@ -24,6 +25,8 @@ _SLOT_RETURNED_S = 2.5
 # Retrying a wrong password can lock the account.
 _RETRY_LOGIN_S = 300.0
 _ACCESS_DENIED = (1044, 1045, 1130, 1698, 1820, 1862, 3118, 3159, 4151)
+_GLOBAL_GRANT = re.compile(r"GRANT ([A-Z_, ]+) ON \*\.\* TO ")
+_ASSUMED = ("GRANT PROCESS ON *.* TO anyone",)  # Under --skip-grant-tables there are no grants to show.
 _TOO_MANY = (1040, 1203, 1226)
 _CALM_SHARE, _CLOSE_SHARE = 0.005, 0.1
 _AGE_LOOKS, _AGE_LOOK_S = 6, 0.1
@@ -40,6 +43,7 @@ class SqlPoller:
         self._retry: tuple[float, object] = (0.0, None)
         self._generation = locator.generation
         self._earlier_queries = 0
+        self._sees_others = True
         self._calm, self._close = Budget(burst_s=0.1), Budget(burst_s=1.0)
         self.settings: Mapping[str, str] = {}
         self.lists_sessions = False
@@ -53,7 +57,7 @@ class SqlPoller:
         notes = (*self._locator.settings.notes, *self._notes.values())
         if waiting_s is not None and waiting_s >= _UNRESPONSIVE_S:
             return Link("unresponsive", f"SQL has not answered for {duration(waiting_s)}.", None, waiting_s, notes)
-        return replace(self._link, notes=notes)
+        return replace(self._link, notes=notes, sees_others=self._sees_others)
 
     def poll(self, wants: Wants, spare_s: float = 0.0) -> Iterator[StatusReading | SessionsReading | None]:
         """Yields None when the tick has all it needs. What follows may take `spare_s`, and serves the next tick."""
@@ -92,6 +96,12 @@ class SqlPoller:
         self._notes.clear()
         user, _, host = (channel.ask("SELECT CURRENT_USER()")[0][0] or "").rpartition("@")
         channel.account = "@".join("'" + part.replace("'", "''") + "'" for part in (user, host))
+        grants = (
+            _GLOBAL_GRANT.match(row[0] or "") for row in channel.try_ask("SHOW GRANTS", "PROCESS ON *.*") or [_ASSUMED]
+        )
+        self._sees_others = any(grant and re.search("PROCESS|ALL PRIV", grant[1]) for grant in grants)
+        if not self._sees_others:
+            channel.lacks("PROCESS ON *.*")
         return True
 
     def _ask(self, wants: Wants, spare_s: float) -> Iterator[StatusReading | SessionsReading | None]:
@@ -107,15 +117,14 @@ class SqlPoller:
             yield status.with_innodb_status(reading)
         closely = wants.stalled or wants.row_locks or wants.metadata_locks or self.lists_sessions
         budget = self._close if closely else self._calm
-        if (wants.sessions or closely or connected >= most) and budget.allows(_CLOSE_SHARE if closely else _CALM_SHARE):
+        is_wanted = self._sees_others and (wants.sessions or closely or connected >= most)
+        if is_wanted and budget.allows(_CLOSE_SHARE if closely else _CALM_SHARE):
             began = time.monotonic()
             listing = sessions.read(
                 reading.settings, wants, everything=connected >= most, on_demand=self.lists_sessions
             )
             # A busy server is slow to answer anything, which says nothing of what this cost it.
             budget.spend(min(0.5, max(0.0, time.monotonic() - began - (reading.latency_s or 0))))
-            if listing.has_idle and not listing.sessions and connected > 2:
-                channel.lacks("PROCESS ON *.*")
             yield listing
         if connected > most and not self._keep_slot and not self._uses_admin_port():
             self.close()

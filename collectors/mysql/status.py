@@ -13,7 +13,7 @@ from .innodb_status import parse_log_section
 _SEMI_SYNC = [f"rpl_semi_sync_{role}" for role in ("source", "master")]
 _LSNS = [name for pair in LSN_COUNTERS for name in pair]
 _COUNTERS = [
-    *"""uptime questions com_commit threads_running threads_connected innodb_row_lock_current_waits
+    *"""uptime questions com_commit threads_running threads_connected innodb_row_lock_current_waits innodb_row_lock_time
     innodb_buffer_pool_wait_free innodb_buffer_pool_reads innodb_buffer_pool_read_requests
     innodb_buffer_pool_pages_total innodb_checkpoint_max_age innodb_redo_log_capacity_resized
     innodb_redo_log_resize_status innodb_redo_log_enabled""".split(),  # noqa: SIM905

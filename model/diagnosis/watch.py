@@ -40,5 +40,7 @@ def wants_of(facts: Facts, verdict: Verdict) -> Wants:
 
 
 def _is_patrol_due(facts: Facts) -> bool:
-    """Without a login, a wait for a lock or a replica shows nowhere but in the stacks."""
-    return facts.tick.link.state != "ok" and not facts.tick.priming and (facts.sweep is None or bool(facts.held_waits))
+    """Without a process list, a wait for a lock or a replica shows nowhere but in the stacks."""
+    link = facts.tick.link
+    is_blind = link.state != "ok" or (not link.sees_others and bool(facts.activity.running))
+    return is_blind and not facts.tick.priming and (facts.sweep is None or bool(facts.held_waits))

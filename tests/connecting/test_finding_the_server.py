@@ -106,6 +106,7 @@ def exchange(number, payload):
     return peer.recv(4096)
 exchange(0, b"\\n8.0.0\\0" + b"1" * 12 + b"\\0\\xff\\xf7!\\2\\0\\xff\\0\\x15" + bytes(10) + b"1" * 12 + b"\\0x\\0")
 print(exchange(2, b"\\xfemysql_clear_password\\0")[4:], flush=True)
+input()
 """
     with ready(*box, sys.executable, "-c", script) as impostor:
         pid, environment = int(impostor.stdout.readline()), {**os.environ, "MYSQL_PWD": "hunter2"}

@@ -135,7 +135,7 @@ def test_a_missing_privilege_names_its_grant_once(either):
     result = dbtop("--no-defaults", "-S", either.socket, "-uplain", "--count", 8, "--interval", 0.4)
     holder.close()
     assert result.stderr.count("GRANT PROCESS ON *.* TO 'plain'@'localhost';") == 1
-    assert "headroom" in result.stdout
+    assert ("headroom" in result.stdout, "row_lock" in result.stdout) == (True, True)
 
 
 def test_no_password_shows_in_ps_or_reaches_a_child(mariadb, tmp_path):

@@ -135,7 +135,7 @@ def healthy(stage):
 @scenario(None)
 def busy(stage):
     stage.serve(disk=stage.disk(6000), redo=2048)
-    return stage.loaded(READS_AND_WRITES, 8, f"--rate={180 if stage.server.is_mariadb else 130}")
+    return stage.loaded(READS_AND_WRITES, 8, f"--rate={260 if stage.server.is_mariadb else 170}")
 
 
 @scenario("redo_full")

@@ -9,8 +9,10 @@ import signal
 import struct
 import subprocess
 import sys
+import tempfile
 import termios
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -64,7 +66,7 @@ def test_pause_mark_save_export_and_theme(server, tmp_path):
         screen.run(*server.flags, "--interval", 0.2)
         screen.shows("headroom", "writing")
         screen.press("S")
-        screen.shows("sampling", "×")
+        screen.shows("sampling", "threads ×")
         screen.press("e")
         screen.type("flame")
         screen.shows("Wrote")
@@ -101,9 +103,16 @@ def test_another_process_and_another_dumper(behaviours):
         screen.quit()
 
 
-def test_two_people_see_each_others_marks(tmp_path_factory):
+@pytest.fixture
+def folder():
+    with tempfile.TemporaryDirectory() as made:
+        os.chmod(made, 0o755)
+        yield Path(made)
+
+
+def test_two_people_see_each_others_marks(folder):
     root("to be a second user")
-    folder, group = tmp_path_factory.mktemp("shared"), grp.getgrgid(os.getgid() + 1).gr_name
+    group = grp.getgrgid(os.getgid() + 1).gr_name
     path = folder / "r"
     # The second user may read anything, as the checkout may lie in a private home, but can write only by the group.
     as_other = (

@@ -19,7 +19,7 @@ def bare_system(folder):
     old = CACHE / "glibc-2.17"
     if not old.exists():
         create = [tool("micromamba"), "create", "-yq", "-p", old, "--override-channels", "-c", "conda-forge"]
-        subprocess.run([*create, "sysroot_linux-64=2.17", "dash"], check=True)
+        subprocess.run([*create, "sysroot_linux-64=2.17", "bash"], check=True)
     for name in ("lib64", "bin", "proc", "sys", "dev", "tmp", "opt"):
         (folder / name).mkdir(parents=True)
     libraries = (
@@ -33,7 +33,10 @@ def bare_system(folder):
     )
     for name in libraries:
         shutil.copy(old / "x86_64-conda-linux-gnu/sysroot/lib64" / name, folder / "lib64")
-    shutil.copy(next(old.glob("bin/*sh")), folder / "bin/sh")
+    shutil.copy(old / "bin/bash", folder / "bin/sh")
+    for name in ("libreadline.so.?", "libhistory.so.?", "libtinfo*.so.?", "libncurses*.so.?"):
+        for library in old.glob(f"lib/{name}"):
+            shutil.copy(library, folder / "lib64")
 
 
 def test_the_archive_works_in_a_bare_chroot(tmp_path):

@@ -7,6 +7,7 @@ from ..blockers import Culprit, known_culprit, metadata_lock_roots, possible_cul
 from ..facts import LASTING_S, Facts
 from ..finding import Finding
 
+NEEDS_LOGIN = "Give dbtop a login with the PROCESS privilege to see the blocker, which is often an idle connection."
 NEEDS_INSTRUMENT = "With performance_schema and its instrument wait/lock/metadata/sql/mdl on, the holder is named."
 
 
@@ -72,6 +73,6 @@ def from_stacks(facts: Facts, cause: str, rank: int, wait: str) -> Finding | Non
         rank,
         f"{wording.waiting(count)} for a {wait}, whose holder only SQL can name.",
         (f"{counted(count, 'stack')} stayed in that wait from one sample to the next.", *facts.common_evidence()),
-        "Give dbtop a login with the PROCESS privilege to see the blocker, which is often an idle connection.",
+        NEEDS_LOGIN,
         count,
     )
