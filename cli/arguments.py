@@ -80,3 +80,23 @@ def pattern(text: str) -> re.Pattern[str]:
         return re.compile(text)
     except re.error as error:
         raise argparse.ArgumentTypeError(f"{text!r} is not a regular expression ({error})") from None
+
+
+def add_baseline_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--baseline",
+        type=_baseline,
+        action="append",
+        default=[],
+        metavar="DEVICE=READ_MS[,WRITE_MS]",
+        help="a device's unloaded latency, instead of the learned one",
+    )
+
+
+def _baseline(text: str) -> tuple[str, tuple[float | None, float | None]]:
+    name, _, values = text.partition("=")
+    read, _, write = values.partition(",")
+    if not name or not (read or write):
+        raise argparse.ArgumentTypeError(f"{text!r} is not like nvme0n1=0.13 or sda=0.2,0.5")
+    latency = real_number(0.001, 10_000)
+    return name.removeprefix("/dev/"), (latency(read) if read else None, latency(write) if write else None)

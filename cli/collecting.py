@@ -4,11 +4,10 @@ import argparse
 
 from ..collectors.mysql.locator import Locator
 from ..feed.collection import Collection, LiveOptions
-from ..model.disks.device import GivenBaseline
 from ..model.errors import DbtopError
 from ..model.step import Given
 from ..model.trigger import Trigger
-from .arguments import real_number, whole_number
+from .arguments import add_baseline_flag, real_number, whole_number
 from .connection import add_connection_flags, connection_settings
 
 
@@ -32,26 +31,6 @@ def add_collecting_flags(parser: argparse.ArgumentParser) -> None:
         help="seconds between SHOW ENGINE INNODB STATUS, on servers that need it (default: 5)",
     )
     add_connection_flags(parser)
-
-
-def add_baseline_flag(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--baseline",
-        type=_baseline,
-        action="append",
-        default=[],
-        metavar="DEVICE=READ_MS[,WRITE_MS]",
-        help="a device's unloaded latency, instead of the learned one",
-    )
-
-
-def _baseline(text: str) -> tuple[str, GivenBaseline]:
-    name, _, values = text.partition("=")
-    read, _, write = values.partition(",")
-    if not name or not (read or write):
-        raise argparse.ArgumentTypeError(f"{text!r} is not like nvme0n1=0.13 or sda=0.2,0.5")
-    latency = real_number(0.001, 10_000)
-    return name.removeprefix("/dev/"), (latency(read) if read else None, latency(write) if write else None)
 
 
 def start_collection(options: argparse.Namespace, *, can_ask: bool, trigger: Trigger | None = None) -> Collection:

@@ -1,6 +1,7 @@
 """The entry point: picks a command, and turns failures into messages and exit statuses."""
 
 import contextlib
+import gc
 import io
 import os
 import signal
@@ -16,6 +17,7 @@ _COMMANDS = ("pmp", "record", "replay", "report", "doctor", "demo")
 
 def main() -> NoReturn:
     sys.dont_write_bytecode = True  # Our own filesystem may be the frozen one.
+    gc.set_threshold(10_000)  # Starting up makes many objects and no garbage.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

@@ -11,8 +11,7 @@ from ..model.errors import DbtopError, UsageError
 from ..model.step import Given
 from ..recording.marks import MarksFile
 from ..recording.reader import Reader
-from .arguments import byte_size
-from .collecting import add_baseline_flag
+from .arguments import add_baseline_flag, byte_size
 from .messages import say
 
 

@@ -3,14 +3,16 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ..collectors.disks.diskstats import DiskReader
 from ..collectors.disks.storage import StorageReader
 from ..collectors.mysql.locator import Locator
+from ..collectors.mysql.poller import SqlPoller
+from ..collectors.mysql.status import StatusPlan
 from ..collectors.process.host import read_host
 from ..collectors.process.watcher import ProcessWatcher
-from ..model.sample import DiskReading, HostReading, Link, ProcessReading, Sample, StatusReading, StorageReading
+from ..model.sample import DiskReading, HostReading, ProcessReading, Sample, StatusReading, StorageReading
 from ..model.sessions import SessionsReading
 from ..model.stacks.sweep import Sweep
 from ..model.step import Given, State, Stepped, step
@@ -18,11 +20,8 @@ from ..model.wants import Wants
 from .sampling import Sampling
 from .source import Mailbox, Source
 
-if TYPE_CHECKING:
-    from ..collectors.mysql.poller import SqlPoller
-
 _DEADLINE_S = 0.25
-_FIRST_DEADLINE_S = 0.7
+_FIRST_DEADLINE_S = 0.5
 
 
 class LiveOptions(NamedTuple):
@@ -40,7 +39,8 @@ class Collection:
         self.lists_sessions = False
         self._mailbox, self._wants, self._stopped = Mailbox(), Wants(), threading.Event()
         self._disks, self._storage, self._watcher = DiskReader(), StorageReader(), ProcessWatcher()
-        self._sql: SqlPoller | None = None
+        watched = [options.given.trigger.variable] if options.given.trigger else []
+        self._sql = SqlPoller(locator, StatusPlan(options.innodb_status_every_s, watched), keep_slot=options.keep_slot)
         self.sampling = Sampling(locator, self._deliver_sweep)
         readers = {
             "disks": self._read_disks,
@@ -72,8 +72,7 @@ class Collection:
         self.sampling.close()
         for source in self._sources:
             source.close()
-        if self._sql:
-            self._sql.close_if_idle()
+        self._sql.close_if_idle()
 
     def _gather(self, priming: bool) -> Sample:
         now, at = time.time(), time.monotonic()
@@ -87,7 +86,7 @@ class Collection:
         return Sample(
             now,
             at,
-            self._sql.link() if self._sql else Link("unresponsive", "Connecting."),
+            self._sql.link(),
             take(DiskReading),
             take(HostReading),
             take(ProcessReading),
@@ -118,17 +117,8 @@ class Collection:
 
     def _read_storage(self) -> Iterator[object]:
         process = self.locator.locate().process
-        yield self._storage.read(process and process.pid, self._sql.settings if self._sql else {})
+        yield self._storage.read(process and process.pid, self._sql.settings)
 
     def _read_sql(self) -> Iterator[object]:
-        if self._sql is None:
-            # Slow to import, which only this source should wait for.
-            from ..collectors.mysql.poller import SqlPoller
-            from ..collectors.mysql.status import StatusPlan
-
-            options = self.options
-            extra = [options.given.trigger.variable] if options.given.trigger else []
-            plan = StatusPlan(options.innodb_status_every_s, extra)
-            self._sql = SqlPoller(self.locator, plan, keep_slot=options.keep_slot)
         self._sql.lists_sessions = self.lists_sessions
         return self._sql.poll(self._wants, spare_s=0.75 * self.options.interval_s)
