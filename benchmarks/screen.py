@@ -4,20 +4,21 @@ screen.py [cost|throughput]
 """
 
 import http.server
-import re
+import signal
 import statistics
 import subprocess
 import sys
 import threading
 import time
 
-from measure import print_table, run_tool
+from measure import print_table, run_tool, tree_usage
 
 from lab.programs import DBTOP
-from lab.servers import CACHE, Server, end, redo_options
+from lab.servers import CACHE, Server, end, redo_options, run_sql
 from lab.terminal import terminal
 
 DOLPHIE = "dolphie==6.18.*"
+PAIRS, WINDOW_S = 40, 1.95
 TARGETS = {"first_data_s": 1 / 4, "cpu_pct": 1 / 10, "rss_mib": 2 / 3, "tty_kib_per_s": 1 / 3}
 TITLES = ["First data, s", "CPU, % of a core", "Memory, MiB", "Traffic, KiB/s"]
 
@@ -55,27 +56,37 @@ def cost(server: Server) -> None:
 
 
 def throughput(server: Server) -> None:
-    def transactions_per_s() -> float:
-        command = [*server.sysbench_command("oltp_read_write", 32, "--time=6"), "run"]
-        output = subprocess.check_output(command, text=True, start_new_session=True)
-        return float(re.findall(r"transactions:.*\(([\d.]+) per sec", output)[0])
+    """One unbroken load, with dbtop suspended in every other window. Separate runs differ by 20% here."""
 
-    def watched() -> float:
-        with terminal(160, 50) as screen:
-            screen.run(*server.flags, "--stacks=always")
-            screen.shows("none stopped")
-            time.sleep(0.5)
-            return transactions_per_s()
+    def commits_per_s(sign: signal.Signals) -> float:
+        for process in processes:
+            process.send_signal(sign)
+        began, before = time.monotonic(), commits()
+        time.sleep(WINDOW_S)
+        return (commits() - before) / (time.monotonic() - began)
 
-    transactions_per_s()
-    ratios = []
-    for pair in range(9):  # The order alternates, so that drift cancels.
-        first, second = (watched(), transactions_per_s()) if pair % 2 else (transactions_per_s(), watched())
-        ratios.append(first / second if pair % 2 else second / first)
-    row = [f"{statistics.median(ratios):.1%} (target 95%)", f"{min(ratios):.1%} to {max(ratios):.1%}"]
-    print_table(
-        "sysbench with the screen open and sampling always, over without", ["Median of 9 pairs", "Range"], [row]
-    )
+    def commits() -> int:
+        return int(run_sql(connection, "SHOW GLOBAL STATUS LIKE 'Com_commit'")[0][1])
+
+    # Without a sync for each commit the cores are the limit, and not the disk.
+    connection = server.session("SET GLOBAL innodb_flush_log_at_trx_commit = 2")
+    server.sysbench("oltp_read_write", 32)
+    with terminal(160, 50) as screen:
+        screen.run(*server.flags, "--stacks=always", before="setsid -w")  # Or the shell would take the terminal back.
+        screen.shows("none stopped")
+        time.sleep(10)
+        processes = screen.processes()[1:]
+        before = tree_usage(processes[0].pid)[0]
+        try:
+            ratios = [commits_per_s(signal.SIGCONT) / commits_per_s(signal.SIGSTOP) for _ in range(PAIRS)]
+            share = (tree_usage(processes[0].pid)[0] - before) / (PAIRS * WINDOW_S)
+        finally:
+            for process in processes:
+                process.kill()
+    low, median, high = statistics.quantiles(ratios)
+    head = [f"Median of {PAIRS} pairs", "Middle half", "dbtop and its sampler"]
+    row = [f"{median:.1%} (target 95%)", f"{low:.1%} to {high:.1%}", f"{share:.1%} of a core"]
+    print_table("sysbench with the screen open and sampling always, over without", head, [row])
 
 
 def main() -> None:

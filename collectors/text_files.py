@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import BinaryIO, cast
 
 from ..model.errors import DbtopError
-from .process.procfs import read_link, read_text
+from .process.procfs import list_directory, read_link, read_short, split_stat
 
 LONGEST_LINE = 4 << 20
 
@@ -37,10 +37,17 @@ def has_input() -> bool:
         return stat.S_ISREG(status.st_mode)
     if select.select([0], [], [], 0)[0]:
         return bool(cast(io.BufferedReader, sys.stdin.buffer).peek(1))
-    # gdb can take seconds to print its first line.
-    parent, pipe = os.getppid(), f"pipe:[{status.st_ino}]"
-    siblings = read_text(f"/proc/{parent}/task/{parent}/children").split()
-    return any(read_link(f"/proc/{pid}/fd/1") in (pipe, None) for pid in siblings if int(pid) != os.getpid())
+    # gdb can take seconds to print its first line. Under sudo its output cannot be seen, but its job can.
+    for pid in filter(str.isdigit, list_directory("/proc")):
+        output = read_link(f"/proc/{pid}/fd/1")
+        if output == f"pipe:[{status.st_ino}]" or (output is None and _is_live_in_our_job(pid)):
+            return True
+    return False
+
+
+def _is_live_in_our_job(pid: str) -> bool:
+    fields = split_stat(read_short(f"/proc/{pid}/stat"))[1]
+    return os.geteuid() != 0 and bool(fields) and fields[0] != b"Z" and int(fields[2]) == os.getpgrp()
 
 
 def text_lines(stream: BinaryIO, name: str, errors: str = "replace") -> Iterator[str]:

@@ -61,6 +61,8 @@ class LiveFeed(Feed):
         self._do(self._resume)
 
     def sample(self, request: Request) -> None:
+        if self._collection.options.stacks == "off":
+            raise DbtopError("Sampling is turned off. Start dbtop without --stacks off.")
         # A timed run, or another process's stacks, must not be replaced by the next automatic sample.
         self._holds_stacks = request != Request()
         self._collection.sampling.request(request)

@@ -95,14 +95,15 @@ def _absorb(state: State, sample: Sample) -> State:
         storage = with_disks(storage, sample.disks, state.given.baselines)
     if sample.storage:
         storage = with_layout(storage, sample.storage)
-    if sample.process and sample.process.is_remote:
+    process = advance_process(state.process, sample.process) if sample.process else state.process
+    if process.reading and process.reading.is_remote:
         storage = StorageMemory()
     return replace(
         state,
         at=sample.at,
         storage=storage,
         host=advance_host(state.host, sample.host) if sample.host else state.host,
-        process=advance_process(state.process, sample.process) if sample.process else state.process,
+        process=process,
         activity=advance_activity(state.activity, sample.status) if sample.status else state.activity,
         redo=advance_redo(state.redo, sample.status, state.given.redo_capacity) if sample.status else state.redo,
         sessions=sample.sessions or state.sessions,

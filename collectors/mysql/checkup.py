@@ -17,7 +17,7 @@ from .status import StatusPlan
 
 def check_sql(locator: Locator, *, storage_suspect: bool) -> Iterator[Result]:
     with closing(SqlPoller(locator, StatusPlan(5.0, []))) as poller:
-        wants = Wants(row_locks=True, metadata_locks=True, storage_suspect=storage_suspect, stalled=storage_suspect)
+        wants = Wants(row_locks=True, metadata_locks=True, storage_suspect=storage_suspect)
         readings = {type(reading): reading for reading in poller.poll(wants)}
         link = poller.link()
     status, listing = readings.get(StatusReading), readings.get(SessionsReading)

@@ -79,7 +79,7 @@ class Locator:
             try:
                 located, now = self._located, time.monotonic()
                 has_ended = located.process is not None and not _lives(located.process)
-                is_whole = located.process is not None and (located.socket is not None or self.uses_tcp)
+                is_whole = located.process and (located.socket or self.uses_tcp or located.process == self._peer)
                 if has_ended or (not is_whole and now >= self._search_after):
                     self._located = self._search()
                     self._search_after = now + _SEARCH_EVERY_S * (5 if self._located.is_remote else 1)

@@ -106,14 +106,14 @@ class SqlPoller:
 
     def _ask(self, wants: Wants, spare_s: float) -> Iterator[StatusReading | SessionsReading | None]:
         assert self._open
-        channel, status, sessions = self._open
+        _, status, sessions = self._open
         reading = status.read()
         reading = replace(reading, own_queries=reading.own_queries + self._earlier_queries)
         self._link, self.settings = Link("ok"), reading.settings
         yield reading
         connected, most = reading.counters.get("threads_connected", 0), int(reading.settings.get("max_connections", 0))
         # On MariaDB, this statement writes a file in tmpdir.
-        if not (wants.storage_suspect and wants.stalled and "MariaDB" in reading.settings.get("version", "")):
+        if not (wants.storage_suspect and "MariaDB" in reading.settings.get("version", "")):
             yield status.with_innodb_status(reading)
         closely = wants.stalled or wants.row_locks or wants.metadata_locks or self.lists_sessions
         budget = self._close if closely else self._calm

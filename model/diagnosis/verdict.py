@@ -32,10 +32,8 @@ def judge(verdict: Verdict, facts: Facts) -> tuple[Verdict, tuple[Finding, ...]]
             sightings = 1 + (old.sightings if old else 0)
             since = min(now - finding.duration_s, old.since if old else now)
             # Short ticks must not make a blip look like a stall, nor long ones hide a stall for minutes.
-            needed = (
-                rule.sightings / interval_s if interval_s < 0.75 else min(rule.sightings, 2 if interval_s > 2 else 9)
-            )
-            raised = bool(old and old.raised) or rule.sightings == 1 or sightings >= needed
+            needed = 1 if rule.sightings == 1 else max(2, round(rule.sightings / interval_s))
+            raised = bool(old and old.raised) or sightings >= needed
             suspicions[rule.cause] = Suspicion(finding, since, now, sightings, raised)
         elif old and now - old.last_seen < (_CLEARS_AFTER_S if old.raised else _FORGOTTEN_AFTER_S):
             suspicions[rule.cause] = old

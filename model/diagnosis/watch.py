@@ -2,7 +2,7 @@
 
 from ..stacks.waits import is_frozen
 from ..wants import Wants
-from .facts import LASTING_S, Facts
+from .facts import Facts
 from .verdict import Verdict
 
 _STORAGE_CAUSES = ("fs_frozen", "disk_hung", "disk_full", "io_throttled")
@@ -12,7 +12,6 @@ _BUSY_PCT = 85
 def wants_of(facts: Facts, verdict: Verdict) -> Wants:
     running, redo = facts.activity.running, facts.redo
     lock_waiters = facts.in_state("metadata lock", "read lock", "commit lock", "backup lock", "table flush")
-    lasting = [session for session in facts.active if session.time_s >= LASTING_S]
     # The counter is known to drift from zero, so it counts only while something runs.
     has_row_waits = bool(running and facts.activity.counter("innodb_row_lock_current_waits"))
     storage_suspect = (
@@ -33,7 +32,7 @@ def wants_of(facts: Facts, verdict: Verdict) -> Wants:
         threads=stalled or bool(verdict.suspicions) or (facts.tick.host.cpu_pct or 0) >= _BUSY_PCT,
         sessions=running != 0,
         row_locks=has_row_waits and (any(s.time_s for s in facts.active) or facts.listing is None),
-        metadata_locks=any(session.time_s for session in lock_waiters) or bool(lock_waiters and lasting),
+        metadata_locks=any(session.time_s for session in lock_waiters),
         redo_closely=redo is not None and redo.async_at is not None and redo.peak_age >= 0.8 * redo.async_at,
         storage_suspect=storage_suspect,
     )

@@ -8,7 +8,7 @@ import pytest
 
 from lab.needs import root, until
 from lab.programs import dbtop, records
-from lab.servers import Server, free_port, mariadb_plugins, program
+from lab.servers import Server, free_port, program, unpacked
 from lab.terminal import terminal
 from lab.watching import causes, watching
 
@@ -26,9 +26,8 @@ def mysql():
 
 @pytest.fixture(scope="module")
 def mariadb():
-    with Server(
-        "mariadb", f"--extra-port={free_port()}", f"--plugin-dir={mariadb_plugins()}", port=free_port()
-    ) as server:
+    plugins = unpacked("mariadb-server") / "usr/lib/mysql/plugin"
+    with Server("mariadb", f"--extra-port={free_port()}", f"--plugin-dir={plugins}", port=free_port()) as server:
         server.sql("DELETE FROM mysql.global_priv WHERE user = ''", "FLUSH PRIVILEGES")
         server.sql(f"CREATE USER monitor IDENTIFIED BY '{PASSWORD}'", "GRANT ALL ON *.* TO monitor")
         yield server

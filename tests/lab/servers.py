@@ -40,19 +40,19 @@ def program(flavour, name):
     return str(prefix / "bin" / name)
 
 
-def mariadb_plugins():
-    """From Debian's full server package, unpacked and not installed, as that would start a system service."""
-    unpacked = CACHE / "mariadb-server"
-    if not unpacked.exists():
+def unpacked(package):
+    """A Debian package's files. Installing it would start a system service."""
+    place = CACHE / package
+    if not place.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory() as folder:
-            download = [tool("apt-get"), "download", "mariadb-server"]
+            download = [tool("apt-get"), "download", package]
             if subprocess.run(download, cwd=folder, capture_output=True).returncode:
                 root("to update the package lists")
                 subprocess.run(["apt-get", "update", "-qq"], check=True)
                 subprocess.run(download, cwd=folder, check=True)
-            subprocess.run(["dpkg-deb", "-x", next(Path(folder).glob("*.deb")), unpacked], check=True)
-    return unpacked / "usr/lib/mysql/plugin"
+            subprocess.run(["dpkg-deb", "-x", next(Path(folder).glob("*.deb")), place], check=True)
+    return place
 
 
 def free_port():

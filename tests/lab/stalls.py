@@ -2,7 +2,6 @@
 
 import contextlib
 import threading
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -305,10 +304,8 @@ def saturated_disk(stage):
     disk = stage.disk(direct=True)
     with running(*fio_command(disk.mount / "other", 1, "--create_only=1")) as layout:
         layout.wait()
-    stage.serve("--innodb-buffer-pool-size=16M", disk=disk, warm=False)
-    # Light reads first give the device averages since boot that can serve as a baseline.
-    stage.load("oltp_point_select", 2, "--rate=3000")
-    time.sleep(4)
+    stage.serve("--innodb-buffer-pool-size=32M", disk=disk, warm=False)
+    stage.load("oltp_point_select", 2, "--rate=2000")
 
     @contextlib.contextmanager
     def stall():

@@ -24,9 +24,9 @@ from dbtop.feed.recorder import Recorder
 from dbtop.feed.recorder_messages import RecordingOptions
 from dbtop.recording.files import open_for_reading
 from lab.disks import LoopDisk
-from lab.needs import root, tool, until
+from lab.needs import root, until
 from lab.programs import DBTOP, dbtop, records, running
-from lab.servers import Server
+from lab.servers import Server, unpacked
 from lab.watching import causes, watching
 
 NO_SERVER = ("--no-defaults", "-S", "/nonexistent/socket")
@@ -268,8 +268,9 @@ def test_the_trigger_samples_stacks_and_metrics_pass_promtool(server, tmp_path):
     )
     sampled = [bool(record["stacks"]) for record in records("replay", tmp_path / "r")]
     assert (sampled[:2], any(sampled), "shares its device" in said.stderr) == ([False, False], True, True)
+    promtool = unpacked("prometheus") / "usr/bin/promtool"
     metrics = (tmp_path / "m.prom").read_text()
-    checked = subprocess.run([tool("promtool"), "check", "metrics"], input=metrics, capture_output=True, text=True)
+    checked = subprocess.run([promtool, "check", "metrics"], input=metrics, capture_output=True, text=True)
     assert (checked.returncode, checked.stderr) == (0, "")
     assert 'dbtop_finding{cause="row_lock"} 0.0' in metrics
     assert "dbtop_redo_stall_at_bytes 87417344.0" in metrics

@@ -187,3 +187,11 @@ def test_a_terminal_that_vanishes_without_sighup_ends_dbtop_and_its_sampler(serv
 def test_headless_commands_never_load_textual():
     code = "import sys; from dbtop.cli import doctor, live, pmp, record, replay, report; print(*sys.modules)"
     assert not {"textual", "rich"} & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+
+
+def test_a_long_pmp_run_shows_progress_and_ctrl_c_keeps_its_samples(behaviours):
+    with ready(behaviours, "idle", 2) as target, terminal(160) as screen:
+        screen.run("pmp", "-p", target.pid, "-i", 100, "-s", 0.2)
+        screen.shows("[#", "of 100 samples")
+        screen.press("C-c")
+        assert "of 100 samples" not in screen.shows("),idle,")

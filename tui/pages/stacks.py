@@ -90,7 +90,7 @@ def draw(scene: Scene) -> list[Line]:
 
 def detail_lines(scene: Scene, group: Group) -> list[Line]:
     width, kernel, listing = scene.width, group.kernel, scene.tick.sessions
-    names = Counter(member.name or "?" for member in group.members)
+    names = dict.fromkeys(member.name or "?" for member in list(group.members))  # The sampler may be adding to it.
     lines = [heading(group.wait, width, remark=", ".join(list(names)[:4]))]
     if kernel.state:
         facts = (f"state {kernel.state}", kernel.syscall, kernel.file, kernel.wchan and f"in {kernel.wchan}")

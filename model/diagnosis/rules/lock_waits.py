@@ -12,12 +12,9 @@ NEEDS_INSTRUMENT = "With performance_schema and its instrument wait/lock/metadat
 
 
 def lasting_waiters(facts: Facts, *states: str) -> list[Session]:
-    """Empty for one tick more if the locks are about to be read, so that a finding comes with its culprit."""
+    """None on the first tick, when the locks have not been read, so that a finding comes with its culprit."""
     waiters = facts.in_state(*states)
-    if not waiters or waiters[0].time_s < LASTING_S:
-        return []
-    is_explained = facts.listing is not None and facts.listing.has_idle
-    return waiters if is_explained or not facts.tick.priming else []
+    return waiters if waiters and waiters[0].time_s >= LASTING_S and not facts.tick.priming else []
 
 
 def metadata_culprit(facts: Facts, waiters: list[Session], suspects: list[Session]) -> Culprit:
