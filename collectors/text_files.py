@@ -3,6 +3,7 @@
 import codecs
 import io
 import os
+import re
 import select
 import stat
 import sys
@@ -14,6 +15,7 @@ from ..model.errors import DbtopError
 from .process.procfs import list_directory, read_link, read_short, split_stat
 
 LONGEST_LINE = 4 << 20
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 @contextmanager
@@ -65,3 +67,9 @@ def text_lines(stream: BinaryIO, name: str, errors: str = "replace") -> Iterator
     finally:
         if not text.closed:
             text.detach()
+
+
+def pasted_lines(stream: BinaryIO, name: str) -> Iterator[str]:
+    """Another tool's output, without the colour codes and no-break spaces that a terminal log or a ticket adds."""
+    for line in text_lines(stream, name):
+        yield _COLOUR.sub("", line).replace("\xa0", " ") if "\x1b" in line or "\xa0" in line else line

@@ -7,7 +7,7 @@ from typing import cast
 
 from ..collectors.disks import captures as disk_captures
 from ..collectors.mysql import captures as status_captures
-from ..collectors.text_files import open_input, text_lines
+from ..collectors.text_files import open_input, pasted_lines
 from ..model.errors import DbtopError
 from ..model.sample import Sample
 from ..model.step import Given, State, Stepped, step
@@ -27,7 +27,7 @@ def open_source(path: str, given: Given) -> tuple[Reader, bool]:
             raise DbtopError(f"{name} is empty. Check the path.")
         if not MAGIC.startswith(start):
             recording, state = MemoryRecording(name), State(given)
-            for sample in _capture_samples(text_lines(stream, name), name):
+            for sample in _capture_samples(pasted_lines(stream, name), name):
                 before = state
                 state, tick, _ = step(before, sample)
                 recording.add(Stepped(before, sample, tick))

@@ -42,7 +42,7 @@ def theme_names() -> list[str]:
 
 
 def load_theme(name: str) -> Theme:
-    if "/" in name or name.endswith(".toml"):
+    if "/" in name or name.lower().endswith(".toml"):
         return Theme(name, _styles(name))
     if os.path.exists(own := config_path("themes", f"{name}.toml")):
         return Theme(name, _styles(own))

@@ -42,7 +42,7 @@ def _texts(lines: Iterable[str], name: str) -> Iterator[tuple[float, str]]:
             if start := _START.match(line):
                 yield taken, "\n".join(kept)
                 taken, kept, size = _epoch(start[1], start[2]), [], 0
-            kept.append(line.replace("\xa0", " "))
+            kept.append(line)
             if (size := size + len(line) + 1) > _LARGEST_STATUS:
                 raise DbtopError(f"{name} has a status text of over 8 MiB. Cut it down to the LOG section.")
     yield taken, "\n".join(kept)

@@ -8,7 +8,7 @@ from typing import BinaryIO
 from ...model.errors import DbtopError
 from ...model.stacks.names import CUT_SHORT, IN_KERNEL, UNREAD
 from ...model.stacks.sweep import Frame, KernelState, Stack, StackTable, Sweep, Thread
-from ..text_files import text_lines
+from ..text_files import pasted_lines
 from .dump_lines import parse_frame, parse_header
 
 _MOST_FRAMES_HELD = 100_000
@@ -27,7 +27,7 @@ def read_dump(stream: BinaryIO, name: str, *, whole: bool = False) -> Iterator[S
     """A sweep ends at a `TS` line or a repeated thread. Unless `whole`, a huge one comes in parts."""
     builder = _Builder(whole)
     frame_line, continuation, frame_indent = "", "", 0
-    for raw in text_lines(stream, name):
+    for raw in pasted_lines(stream, name):
         line = raw.strip()
         indent = len(raw) - len(raw.lstrip())
         if frame_line:

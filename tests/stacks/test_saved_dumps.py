@@ -87,8 +87,10 @@ def test_frames_without_addresses():
         GDB.replace(", n=1) at", ",\n    n=1)\n    at").replace("() from", "()\n   from").encode(),
         GDB.replace(":10\n", ":10\n        local = {\n          at = 1\n        }\n").encode(),
         b"root@db:~# gdb -p 11\ncaf\xe9 2\n#0  0x01 in poll ()\n" + GDB.encode(),
+        GDB.replace(" ", "\xa0").encode(),
+        re.sub(r"(poll|/lib/libc.so.6|0x0000\w+)", "\x1b[33m\\1\x1b[m", GDB).encode(),
     ],
-    ids=["plain", "windows", "utf-16", "tight", "indented", "wrapped", "bt-full", "prompt"],
+    ids=["plain", "windows", "utf-16", "tight", "indented", "wrapped", "bt-full", "prompt", "ticket", "coloured"],
 )
 def test_ways_of_saving_give_the_same_rows(tmp_path, saved):
     (tmp_path / "dump").write_bytes(saved)
