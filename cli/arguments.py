@@ -3,11 +3,14 @@
 import argparse
 import math
 import re
+import sys
 from collections.abc import Callable
 from typing import NoReturn
 
 from .. import __version__
 from ..model.errors import UsageError
+
+COMMANDS = ("pmp", "record", "replay", "report", "doctor", "demo")
 
 
 class Parser(argparse.ArgumentParser):
@@ -27,10 +30,17 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         if message.startswith("unrecognized arguments"):
-            # A stray word may be a password that was typed after `-p` and a space.
-            flags = [word.partition("=")[0] for word in message.split()[2:] if word.startswith("--")]
-            message = f"unknown option {flags[0]}" if flags else "unexpected argument or unknown command"
+            message = self._explain(message.split()[2].partition("=")[0])
         raise UsageError(f"{message}. See `{self.prog} --help`.")
+
+    def _explain(self, stray: str) -> str:
+        if self.prog != "dbtop pmp" and {"-p", "--password"} & set(sys.argv):
+            return "unexpected argument. A password goes right after -p, without a space"  # It may be the stray word.
+        if stray.startswith("-"):
+            return f"unknown option {stray if stray.startswith('--') else stray[:2]}"
+        if self.prog == "dbtop":
+            return f"unexpected {stray!r}. A command ({', '.join(COMMANDS)}) goes first"
+        return f"unexpected {stray!r}"
 
 
 def whole_number(least: int, most: int = 2**62) -> Callable[[str], int]:

@@ -1,6 +1,7 @@
 """The flags and the set-up that `dbtop` and `dbtop record` share."""
 
 import argparse
+import threading
 
 from ..collectors.mysql.locator import Locator
 from ..feed.collection import Collection, LiveOptions
@@ -36,8 +37,13 @@ def add_collecting_flags(parser: argparse.ArgumentParser) -> None:
 def start_collection(options: argparse.Namespace, *, can_ask: bool, trigger: Trigger | None = None) -> Collection:
     """`can_ask` says whether there is a screen on which to choose among several servers."""
     locator = Locator(connection_settings(options), options.pid)
-    if not can_ask and (located := locator.locate()).choices:
-        raise DbtopError(located.note or "")
+    if not can_ask:
+        # The search looks at socket paths, which may lie on a hung filesystem.
+        search = threading.Thread(target=locator.locate, daemon=True)
+        search.start()
+        search.join(1.0)
+        if locator.needs_choice:
+            raise DbtopError(locator.locate().note or "")
     given = Given(dict(options.baseline), trigger=trigger)
     return Collection(
         locator, LiveOptions(options.interval, options.stacks, given, options.keep_slot, options.innodb_status_interval)

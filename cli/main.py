@@ -10,9 +10,8 @@ from importlib import import_module
 from typing import NoReturn
 
 from ..model.errors import DbtopError, UsageError
+from .arguments import COMMANDS
 from .messages import say
-
-_COMMANDS = ("pmp", "record", "replay", "report", "doctor", "demo")
 
 
 def main() -> NoReturn:
@@ -32,7 +31,7 @@ def main() -> NoReturn:
 
 
 def _run(arguments: list[str]) -> int:
-    command = arguments.pop(0) if arguments and arguments[0] in _COMMANDS else "live"
+    command = arguments.pop(0) if arguments and arguments[0] in COMMANDS else "live"
     try:
         status: int = import_module(f".{command}", __package__).run(arguments)
         sys.stdout.flush()

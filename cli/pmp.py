@@ -30,6 +30,7 @@ _EXAMPLES = """\
   dbtop pmp -i 100 --format svg > stacks.svg
   dbtop pmp saved-gdb-output.txt     aggregate a dump; its form is recognised
 """
+_NO_STATES = " Not every saved dump has names and states."
 
 
 def run(arguments: list[str]) -> int:
@@ -66,7 +67,7 @@ def run(arguments: list[str]) -> int:
             print(time.strftime("%a %b %e %H:%M:%S %Z %Y", time.localtime(began)))
         sys.stdout.writelines(profile_lines(profile, options.format))
     if seen and not kept:
-        say(f"None of the {seen} threads passed the filters. Not every saved dump has names and states.")
+        say(f"None of the {seen} threads passed the filters.{_NO_STATES if reads_files else ''}")
     if failure:
         say(failure)
     return 1 if failure or not with_stacks else 0
@@ -121,6 +122,8 @@ def _file_sweeps(paths: list[str], progress: Progress) -> Iterator[Sweep]:
     from ..collectors.text_files import open_input
 
     for path in paths:
+        if path.isdecimal() and not os.path.exists(path):
+            raise UsageError(f"There is no file {path}. For a process, use -p {path}.")
         with open_input(path) as stream:
             status = os.fstat(stream.fileno())
             for sweep in read_dump_file(stream, "Standard input" if path == "-" else path):

@@ -30,9 +30,10 @@ _METRICS_EVERY_S = 5.0
 def run(arguments: list[str]) -> int:
     options = parse_with_password(_parser(), arguments)
     given = {name: value for name in Trigger.__struct_fields__ if (value := getattr(options, name)) is not None}
-    before_s = (300 if options.before is None else options.before) if options.incidents_only else None
+    before_s = 300 if options.incidents_only and options.before is None else options.before
     with closing(start_collection(options, can_ask=False, trigger=Trigger(**given) if given else None)) as collection:
         recorder = start_recorder(options.file, options, before_s)
+        say(f"Recording to {options.file}.{'' if options.count else ' Ctrl-C ends it.'}")
         try:
             with suppress(KeyboardInterrupt):
                 _record(collection, recorder, options)
@@ -73,7 +74,7 @@ def _parser() -> Parser:
     add = parser.add_argument
     add("file", metavar="FILE")
     add("--incidents-only", action="store_true", help="keep only incidents, with the time before and a minute after")
-    add("--before", type=time_span, metavar="TIME", help="how much to keep before an incident (default: 5m)")
+    add("--before", type=time_span, metavar="TIME", help="how much to keep before each (default: 5m); implies it")
     add("--metrics", type=_metrics_path, metavar="FILE.prom", help="keep Prometheus metrics in this file")
     add = parser.add_argument_group("pt-stalk's trigger, on if any of these is given").add_argument
     add("--variable", type=_status_name, metavar="NAME", help="a status variable (default: Threads_running)")

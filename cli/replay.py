@@ -48,6 +48,8 @@ def replay(options: argparse.Namespace, *, saves_marks: bool = True) -> int:
     if not wants_screen(options):
         print_records(_ticks(reader, options), options.format, options.count)
         return 0
+    if options.end:
+        raise UsageError("--to is for --format and for `dbtop report`. The screen always has the whole recording.")
     feed = ReplayFeed(reader, marks if saves_marks else None, follow=options.follow, speed=options.speed)
     if options.start:
         feed.seek(options.start)

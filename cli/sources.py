@@ -14,6 +14,8 @@ from ..recording.reader import Reader
 from .arguments import add_baseline_flag, byte_size
 from .messages import say
 
+_DAY_S = 86_400
+
 
 def add_source_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -39,7 +41,9 @@ def open_path(options: argparse.Namespace, *, may_be_empty: bool = False) -> tup
     if span is None and not may_be_empty:
         say(f"{reader.name} holds no ticks yet.")
     latest = span.end if span else time.time()
-    options.start, options.end = (text and _epoch(text, latest) for text in (options.start, options.end))
+    options.start = options.start and _epoch(options.start, latest)
+    # A time of day is the last such in the recording for the start, and the first after that for the end.
+    options.end = options.end and _epoch(options.end, (options.start or latest - _DAY_S + 3600) + _DAY_S)
     if span and ((options.start or 0) > span.end or (options.end or span.end) < max(span.start, options.start or 0)):
         covered = " to ".join(time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(t)) for t in (span.start, span.end))
         raise DbtopError(f"{reader.name} has nothing in that time. It covers {covered}.")
@@ -47,13 +51,13 @@ def open_path(options: argparse.Namespace, *, may_be_empty: bool = False) -> tup
 
 
 def _epoch(text: str, latest: float) -> float:
-    """A time of day means its last occurrence in the recording."""
-    with suppress(ValueError, OverflowError):
+    """A time of day means its last occurrence up to `latest`."""
+    with suppress(ValueError, OverflowError, TypeError):
         if text.replace(".", "", 1).isdecimal():
             return float(text)
         if "-" in text:
             return datetime.fromisoformat(text.replace("Z", "+00:00")).timestamp()
         end = datetime.fromtimestamp(latest)
         wanted = datetime.combine(end.date(), clock_time.fromisoformat(text.zfill(5 if text.count(":") == 1 else 8)))
-        return (wanted - timedelta(days=1) if wanted - end > timedelta(hours=1) else wanted).timestamp()
+        return (wanted - timedelta(days=1) if wanted > end else wanted).timestamp()
     raise UsageError(f"{text!r} is not a time such as 03:10, '2026-01-31 03:10:00' or 1769829000.")

@@ -54,7 +54,10 @@ def _is_live_in_our_job(pid: str) -> bool:
 
 def text_lines(stream: BinaryIO, name: str, errors: str = "replace") -> Iterator[str]:
     """Lines without their ends, in UTF-8 or, where a byte-order mark says so, UTF-16."""
-    start = cast(io.BufferedReader, stream).peek(2)[:2]
+    start = cast(io.BufferedReader, stream).peek(16)[:16]
+    if start == b"SQLite format 3\0":
+        raise DbtopError(f"{name} is not text. If it is a recording, open it with `dbtop replay` or `dbtop report`.")
+    start = start[:2]
     if start == b"\x1f\x8b":
         raise DbtopError(f"{name} is compressed. Unpack it first, as in `zcat FILE | dbtop ... -`.")
     encoding = "utf-16" if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"

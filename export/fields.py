@@ -108,7 +108,7 @@ def redo_pace(redo: Redo) -> list[str]:
         parts.append(f"headroom {size(redo.headroom)} ({percent(redo.headroom_pct)}%)")
     if redo.write_rate is not None:
         parts.append(f"writing {size(redo.write_rate)}/s")
-    if redo.seconds_to_stall and redo.seconds_to_stall < 3600:
+    if 1 <= (redo.seconds_to_stall or 0) < 120:
         parts.append(f"full in {duration(redo.seconds_to_stall)}")
     if redo.cycle_s:
         parts.append(f"cycles in {duration(redo.cycle_s)}")

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from ..model.diagnosis.rules.catalogue import RULES
 from ..model.disks.counters import Flow
-from ..model.disks.device import Disk, Saturation
+from ..model.disks.device import STATES, Disk, Saturation
 from ..model.text import printable
 from ..model.tick import Tick
 
-_DISK_STATES = ("idle", "ok", "queueing", "saturated", "hung")
 _SERVER_STATES = ("ok", "unresponsive", "refused", "absent")
 
 _Series = tuple[dict[str, str], float | None]
@@ -66,7 +65,7 @@ def _disks(tick: Tick) -> Iterator[tuple[str, str, Iterable[_Series]]]:
     yield (
         "disk_state",
         "1 for the device's state.",
-        [(named(d, state=s), s == d.state) for d in disks for s in _DISK_STATES],
+        [(named(d, state=s), s == d.state) for d in disks for s in STATES],
     )
     yield (
         "disk_utilization_ratio",

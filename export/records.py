@@ -109,8 +109,8 @@ def _finding_fields(finding: Finding) -> Fields:
 
 def top_stacks(tick: Tick) -> list[Fields] | None:
     """None unless a sample came in with this tick."""
-    if tick.sweep is None or tick.sweep_at != tick.at:
+    if tick.new_sweep is None:
         return None
-    rows, idle = Tally([tick.sweep]).rows(GroupFilter())
+    rows, idle = Tally([tick.new_sweep]).rows(GroupFilter())
     stacks = [{"threads": count, "wait": group.wait, "frames": group.path} for count, group in rows[:_TOP_STACKS]]
     return [*stacks, {"threads": idle, "wait": "idle", "frames": ()}]

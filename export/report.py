@@ -98,10 +98,8 @@ def _episode(episode: Episode, keep_literals: bool) -> Iterator[str]:
         yield from (f"**{_text(finding.summary)}**", "")
         yield from (f"- {_text(line)}" for line in finding.evidence)
         yield from (f"- Next: {_text(finding.advice)}", "")
-    active = (
-        sorted((s for s in tick.sessions.sessions if s.is_active), key=lambda s: -s.time_s) if tick.sessions else []
-    )
-    if active:
+    listed = tick.sessions.sessions if tick.sessions and not tick.stale_s(tick.sessions.at) else ()
+    if active := sorted((s for s in listed if s.is_active), key=lambda s: -s.time_s):
         yield from (f"The longest of {counted(len(active), 'running statement')} at {fields.clock(tick.time)}:", "")
         queries = [(s, s.query or "" if keep_literals else masked(s.query or "")) for s in active[:5]]
         yield from _block(f"{s.id:>8} {duration(s.time_s):>7}  {s.state}: {query[:200]}" for s, query in queries)

@@ -36,8 +36,8 @@ def _lines(tick: Tick) -> Iterator[str]:
         yield f"redo{age}: {'; '.join([fields.redo_position(tick.redo), *fields.redo_pace(tick.redo)])}"
     elif tick.link.state == "ok":
         yield f"redo: {fields.redo_absence(tick)}"
-    if tick.sweep and tick.sweep_at == tick.at:
-        yield from stack_lines(Tally([tick.sweep]), _TOP_STACKS)
+    if tick.new_sweep:
+        yield from stack_lines(Tally([tick.new_sweep]), _TOP_STACKS)
 
 
 def disk_lines(tick: Tick) -> Iterator[str]:

@@ -69,7 +69,8 @@ class Feed(ABC):
 
         def destination() -> int:
             here = self._cursor.number
-            stops = [change.tick for change in self._reader.changes() if change.incident]
+            # The first stacks of a stall come in a tick or two after its finding.
+            stops = [change.tick + 2 for change in self._reader.changes() if change.incident]
             stops += [self._reader.tick_at(mark.time) for mark in self._marks()]
             ahead = [stop for stop in stops if (stop - here) * direction > 0]
             if not ahead:

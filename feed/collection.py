@@ -12,7 +12,7 @@ from ..collectors.mysql.poller import SqlPoller
 from ..collectors.mysql.status import StatusPlan
 from ..collectors.process.host import read_host
 from ..collectors.process.watcher import ProcessWatcher
-from ..model.sample import DiskReading, HostReading, ProcessReading, Sample, StatusReading, StorageReading
+from ..model.sample import DiskReading, HostReading, LogReading, ProcessReading, Sample, StatusReading, StorageReading
 from ..model.sessions import SessionsReading
 from ..model.stacks.sweep import Sweep
 from ..model.step import Given, State, Stepped, step
@@ -39,22 +39,28 @@ class Collection:
         self.lists_sessions = False
         self._mailbox, self._wants, self._stopped = Mailbox(), Wants(), threading.Event()
         self._disks, self._storage, self._watcher = DiskReader(), StorageReader(), ProcessWatcher()
-        watched = [options.given.trigger.variable] if options.given.trigger else []
-        self._sql = SqlPoller(locator, StatusPlan(options.innodb_status_every_s, watched), keep_slot=options.keep_slot)
         self.sampling = Sampling(locator, self._deliver_sweep)
-        readers = {
-            "disks": self._read_disks,
-            "the process": self._read_process,
-            "filesystems": self._read_storage,
-            "SQL": self._read_sql,
-        }
-        self._sources = [Source(name, read, self._mailbox) for name, read in readers.items()]
+        readers = {"disks": self._read_disks, "the process": self._read_process, "filesystems": self._read_storage}
+        self._sources = {name: Source(name, read, self._mailbox) for name, read in readers.items()}
+        self._start_sql()
+
+    def _start_sql(self) -> None:
+        """Afresh for each chosen server, since the last one's thread may be stuck in a query."""
+        if old := self._sources.get("SQL"):
+            old.close()
+        options = self.options
+        watched = [options.given.trigger.variable] if options.given.trigger else []
+        plan = StatusPlan(options.innodb_status_every_s, watched)
+        self._sql = SqlPoller(self.locator, plan, keep_slot=options.keep_slot)
+        self._sources["SQL"] = Source("SQL", self._read_sql, self._mailbox, on_close=self._sql.close)
 
     def steps(self) -> Iterator[Stepped]:
         """One a tick, until closed. Ticks that were missed are skipped, not made up for."""
         state, due, interval_s = State(self.options.given), time.monotonic(), self.options.interval_s
         generation = None
         while not self._stopped.wait(max(0.0, due - time.monotonic())):
+            if generation not in (None, self.locator.generation):
+                self._start_sql()
             priming, generation = generation != self.locator.generation, self.locator.generation
             sample = self._gather(priming)
             before = state
@@ -70,19 +76,19 @@ class Collection:
     def close(self) -> None:
         self._stopped.set()
         self.sampling.close()
-        for source in self._sources:
-            source.close()
         self._sql.close_if_idle()
+        for source in self._sources.values():
+            source.close()
 
     def _gather(self, priming: bool) -> Sample:
         now, at = time.time(), time.monotonic()
-        for source in self._sources:
+        for source in self._sources.values():
             source.trigger()
         deadline = at + (_FIRST_DEADLINE_S if priming else min(_DEADLINE_S, self.options.interval_s / 2))
-        for source in self._sources:
+        for source in self._sources.values():
             source.wait(deadline)
         take = self._mailbox.take
-        problems = (*(source.problem for source in self._sources), self.sampling.problem)
+        problems = (*(source.problem for source in self._sources.values()), self.sampling.problem)
         return Sample(
             now,
             at,
@@ -96,6 +102,7 @@ class Collection:
             take(Sweep),
             tuple(filter(None, problems)),
             priming,
+            take(LogReading),
         )
 
     def _deliver_sweep(self, sweep: Sweep | None, was_asked_for: bool) -> None:

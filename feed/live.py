@@ -2,9 +2,9 @@
 
 import os
 import sys
+import threading
 import time
 from collections import deque
-from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -29,6 +29,7 @@ from .view import View
 if TYPE_CHECKING:
     from .recorder import Recorder
 
+_SAVING_S = 3.0
 _KEPT_S, _KEPT_BYTES = 900.0, 24 << 20
 
 
@@ -49,13 +50,17 @@ class LiveFeed(Feed):
         self._history: deque[Point] = deque(maxlen=HISTORY_TICKS)
         self._own_marks: list[Mark] = []
         self._holds_stacks = False
+        self._saved = threading.Event()
+        self._saved.set()
         collection.on_user_sweep = lambda: self._do(lambda: None)
         self._spawn(self._collect)
 
     def close(self) -> str | None:
-        super().close()
         self._collection.close()
-        return self._recorder.close() if self._recorder else None
+        is_saved = self._saved.wait(_SAVING_S)
+        super().close()
+        problem = self._recorder.close() if self._recorder else None
+        return problem or (None if is_saved else "Saving had not finished, so that file may lack its end.")
 
     def go_to_end(self) -> None:
         self._do(self._resume)
@@ -104,6 +109,9 @@ class LiveFeed(Feed):
     def save(self) -> None:
         """Writes the history, with its marks, as a recording in the current folder."""
         path = time.strftime("dbtop-%Y%m%d-%H%M%S.dbtop")
+        if not self._saved.is_set():
+            raise DbtopError("The last save is still being written.")
+        self._saved.clear()
         self.tell(f"Saving {path}")
         self._do(lambda: self._spawn(partial(self._save, self._memory.snapshot(), self._marks(), path)))
 
@@ -111,16 +119,18 @@ class LiveFeed(Feed):
         from .recorder import Recorder
         from .recorder_messages import RecordingOptions
 
-        with closing(snapshot):
-            try:
-                recorder = Recorder(RecordingOptions(os.fsencode(path), self._keep_literals), queue_bytes=sys.maxsize)
-            except DbtopError as error:
-                return self.tell(str(error))
+        try:
+            recorder = Recorder(RecordingOptions(os.fsencode(path), self._keep_literals), queue_bytes=sys.maxsize)
+            for mark in marks:
+                recorder.mark(mark)
             for stepped in Cursor(snapshot):
                 recorder.add(stepped)
-        for mark in marks:
-            recorder.mark(mark)
-        return self.tell(recorder.close(None) or f"Saved {os.path.abspath(path)}")
+            self.tell(recorder.close(None) or f"Saved {os.path.abspath(path)}")
+        except (DbtopError, OSError) as error:
+            self.tell(f"Nothing was saved: {error}")
+        finally:
+            snapshot.close()
+            self._saved.set()
 
     def _collect(self) -> None:
         for stepped in self._collection.steps():

@@ -42,6 +42,10 @@ class Recorder:
             )
 
     def notes(self, tick: Tick) -> list[str]:
+        try:
+            self.check()
+        except DbtopError as error:
+            return [f"Nothing is being recorded. {error}"]
         notes = [self._status.problem] if self._status.problem else []
         if self._is_dropping or not self._has_answered.is_set():
             notes.append(f"The disk under {self.path} is stalled. What does not fit in the queue is recorded as a gap.")
@@ -64,6 +68,8 @@ class Recorder:
             return (
                 f"The disk under {self.path} is stalled. Process {self._outlet.process.pid} writes on when it recovers."
             )
+        if self._outlet.process.returncode:
+            return f"The process that wrote {self.path} ended early, so the recording lacks its end."
         return self._status.problem
 
     def _hear(self, reply: bytes) -> None:

@@ -46,7 +46,7 @@ class _Session:
         self._status = WriterStatus(devices=BlockDevices().under(mount) if mount else ())
 
     def run(self) -> None:
-        reported, flush_at = None, None
+        reported, flush_at, delay_s = None, None, 0.0
         while not self._inlet.is_closed:
             self._status = replace(self._status, marks=self._marks.read())
             if self._status != reported:
@@ -54,7 +54,7 @@ class _Session:
             timeout_s = _LOOK_S if flush_at is None else min(_LOOK_S, max(0.0, flush_at - time.monotonic()))
             if message := self._inlet.receive(timeout_s):
                 self._take(msgpack.decode(message, type=Delivery))
-                flush_at = flush_at or time.monotonic() + _FLUSH_AFTER_S
+                flush_at, delay_s = flush_at or time.monotonic() + delay_s, _FLUSH_AFTER_S
             if self._inlet.is_closed or (flush_at and time.monotonic() >= flush_at):
                 self._flush()
                 flush_at = None

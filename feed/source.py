@@ -26,8 +26,14 @@ class Mailbox:
 class Source:
     """A thread that reads once for each trigger. Its `read` may yield None to say that the tick need not wait on."""
 
-    def __init__(self, name: str, read: Callable[[], Iterable[object]], mailbox: Mailbox) -> None:
-        self._name, self._read, self._mailbox = name, read, mailbox
+    def __init__(
+        self,
+        name: str,
+        read: Callable[[], Iterable[object]],
+        mailbox: Mailbox,
+        on_close: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._name, self._read, self._mailbox, self._on_close = name, read, mailbox, on_close
         self._triggered, self._delivered = threading.Event(), threading.Event()
         self._is_busy = self._is_closed = self._was_late = False
         self.problem: str | None = None
@@ -55,7 +61,7 @@ class Source:
                 for reading in self._read():
                     if reading is None:
                         self._delivered.set()
-                    else:
+                    elif not self._is_closed:
                         self._mailbox.put(reading)
                 self.problem = None
             except DbtopError as error:
@@ -65,3 +71,4 @@ class Source:
             self._is_busy = False
             if not self._triggered.is_set():
                 self._delivered.set()
+        self._on_close()

@@ -4,14 +4,13 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from .diagnosis.finding import Finding
-from .disks.device import Disk
+from .disks.device import STATES, Disk
 from .stacks.groups import Tally
 from .step import Stepped
 from .tick import Tick
 
 _MOST_EPISODES = 200
 _MOST_SWEEPS = 60
-_SEVERITY = ("idle", "ok", "queueing", "saturated", "hung")
 
 
 @dataclass
@@ -61,12 +60,12 @@ class Summary:
         self.first, self.last, self.ticks = self.first or tick, tick, self.ticks + (not tick.priming)
         self._add_to_episode(tick)
         tally = self._open.tally if self._open else self.calm_tally
-        if stepped.sample.sweep and tally.sweeps < _MOST_SWEEPS:
-            tally.add(stepped.sample.sweep)
+        if tick.new_sweep and tally.sweeps < _MOST_SWEEPS:
+            tally.add(tick.new_sweep)
         for disk in tick.disks:
             peaks = self.disks.get(disk.name) or self.disks.setdefault(disk.name, DiskPeaks(disk, disk.state))
             peaks.ticks_in[disk.state] += not tick.priming
-            peaks.worst_state = max(peaks.worst_state, disk.state, key=_SEVERITY.index)
+            peaks.worst_state = max(peaks.worst_state, disk.state, key=STATES.index)
             if (disk.rates.queue or 0) >= (peaks.busiest.rates.queue or 0):
                 peaks.busiest = disk
         if tick.redo:

@@ -9,20 +9,21 @@ from .sessions import SessionsReading
 
 # Process lists cut queries short, so a quote or a comment may run to the end of the text.
 _TOKEN = re.compile(
-    r"""(?P<name> `[^`]*` | [^\W\d][\w$]* | @[\w$.]+ | /\*[!+]\d* )
+    r"""(?P<name> `[^`]*` | [^\W\d][\w$]* | @[\w$.]+ | /\*!\d* )
       | (?P<comment> /\*.*?(?:\*/|\Z) | (?:--\s|\#)[^\n]* )
       | '(?:[^'\\]|\\.?|'')*(?:'|\Z) | "(?:[^"\\]|\\.?|"")*(?:"|\Z) | \$(?P<tag>\w*)\$.*?(?:\$(?P=tag)\$|\Z)
       | \d[\w.]*(?:(?<=[eE])[-+]\d+)?""",
     re.VERBOSE | re.DOTALL,
 )
+_ESCAPED_QUOTE = re.compile(r"""\\['"]""")
 
 
 @lru_cache(maxsize=1024)
 def masked(sql: str) -> str:
-    """Strings and numbers become `?`. Comments go too, since applications put user data in them."""
-    if "\\'" in sql:
+    """Strings and numbers become `?`. Comments and hints go too, since applications put user data in them."""
+    if escaped := _ESCAPED_QUOTE.search(sql):
         # Under NO_BACKSLASH_ESCAPES that quote ends its string, and inside and outside change places from there.
-        return _TOKEN.sub(_replacement, sql[: sql.index("\\'")]) + "..."
+        return _TOKEN.sub(_replacement, sql[: escaped.start()]) + "..."
     return _TOKEN.sub(_replacement, sql)
 
 

@@ -117,6 +117,10 @@ class StatusReading(Record, frozen=True):
     latency_s: float | None = None
 
 
+class LogReading(StatusReading, frozen=True):
+    """A status reading again, with the InnoDB status that followed it and may be a tick later."""
+
+
 class Link(Record, frozen=True):
     """The state of the SQL connection."""
 
@@ -145,3 +149,4 @@ class Sample(Record, frozen=True):
     notes: tuple[str, ...] = ()
     priming: bool = False
     """The first of a run, which only gives the next one something to subtract."""
+    innodb_status: LogReading | None = None

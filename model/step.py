@@ -90,7 +90,7 @@ def _absorb(state: State, sample: Sample) -> State:
     if restarted or (sample.process and is_other_process(state.process, sample.process)):
         # No rate may span two lives of the server.
         state = replace(state, activity=Activity(), redo=RedoMemory(), sessions=None, verdict=Verdict())
-    storage = state.storage
+    storage, log = state.storage, sample.innodb_status or sample.status
     if sample.disks:
         storage = with_disks(storage, sample.disks, state.given.baselines)
     if sample.storage:
@@ -105,7 +105,7 @@ def _absorb(state: State, sample: Sample) -> State:
         host=advance_host(state.host, sample.host) if sample.host else state.host,
         process=process,
         activity=advance_activity(state.activity, sample.status) if sample.status else state.activity,
-        redo=advance_redo(state.redo, sample.status, state.given.redo_capacity) if sample.status else state.redo,
+        redo=advance_redo(state.redo, log, state.given.redo_capacity) if log else state.redo,
         sessions=sample.sessions or state.sessions,
         sweep=sample.sweep or state.sweep,
         sweep_at=sample.at if sample.sweep else state.sweep_at,

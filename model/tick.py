@@ -54,6 +54,11 @@ class Tick(Struct, frozen=True):
         return self.process.reading is not None and self.process.reading.is_remote
 
     @property
+    def new_sweep(self) -> Sweep | None:
+        """The server's stacks, if a sample of them came in with this tick."""
+        return self.sweep if self.sweep and self.sweep_at == self.at and self.sweep.pid == self.process.pid else None
+
+    @property
     def host_name(self) -> str | None:
         """That of the server's box."""
         if self.is_remote:

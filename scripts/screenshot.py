@@ -19,7 +19,7 @@ WIDTH, HEIGHT = 110, 28
 with terminal(WIDTH, HEIGHT) as screen:
     screen.run("demo", "--theme=dark", before="COLORTERM=truecolor")
     screen.shows("Disks")
-    screen.press(*"]]llllll")
+    screen.press(*"]]llll")
     screen.shows("is frozen")
     time.sleep(1)
     drawn = screen.tmux("capture-pane", "-peN")

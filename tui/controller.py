@@ -73,6 +73,8 @@ class Controller:
                 self._run(BY_KEY[key])
         except DbtopError as error:
             self.tell(str(error))
+        except OSError as error:
+            self.tell(f"That failed: {error.strerror}. Check the current folder and free memory, and try again.")
 
     def _run(self, action: Action) -> None:
         method, *arguments = action.command.split()

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ..export import fields
-from ..feed.view import LIVE, PLAYING, View
+from ..feed.view import LIVE, PAUSED, PLAYING, View
 from ..model.text import duration, number
 from .lines import Line, ends, fitted, heading, length, on, padded, wrapped
 from .pages import verdict
@@ -74,8 +74,9 @@ def _notices(scene: Scene) -> list[Line]:
     if scene.ui.message:
         return wrapped(scene.ui.message, scene.width, "strong", ("› ", "accent"), 3)
     notes = verdict.notes_of(scene) if scene.ui.page not in ("findings", "help") else []
+    is_tight = bool(scene.tick.findings) and scene.height < 30
     more = f" ({len(notes) - 1} more under 5)" if len(notes) > 1 else ""
-    return wrapped(notes[0] + more, scene.width, "dim", ("note ", "warning"), 2) if notes else []
+    return wrapped(notes[0] + more, scene.width, "dim", ("note ", "warning"), 1 if is_tight else 2) if notes else []
 
 
 def timeline_time(view: View, width: int, x: int) -> float | None:
@@ -116,6 +117,7 @@ def _footer(scene: Scene) -> Line:
     hints = PAGES[ui.page].hints
     if ui.page == "overview" and scene.view.mode != LIVE:
         hints = _PAUSED_HINTS if ui.is_live else _REPLAY_HINTS
+        hints = hints if scene.view.mode == PAUSED else hints.replace("space play", "space pause")
     right = [*_hint("? help"), *_hint("q quit")]
     left: Line = []
     for hint in hints.split(","):

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from ...model.errors import DbtopError
 from ...model.redo.headroom import RedoMemory, advance_redo
-from ...model.sample import StatusReading
+from ...model.sample import LogReading, StatusReading
 from ...model.sessions import SessionsReading
 from ...model.text import size
 from ...model.wants import Wants
@@ -20,7 +20,7 @@ def check_sql(locator: Locator, *, storage_suspect: bool) -> Iterator[Result]:
         wants = Wants(row_locks=True, metadata_locks=True, storage_suspect=storage_suspect)
         readings = {type(reading): reading for reading in poller.poll(wants)}
         link = poller.link()
-    status, listing = readings.get(StatusReading), readings.get(SessionsReading)
+    status, listing = readings.get(LogReading) or readings.get(StatusReading), readings.get(SessionsReading)
     if not isinstance(status, StatusReading):
         raise DbtopError(link.message or "The server did not answer.")
     yield Result(OK, "login", f"{status.settings.get('version')} answers")

@@ -17,6 +17,7 @@ from .settings import Settings
 
 _CONNECT_TIMEOUT_S = 5
 _LONGEST_SOCKET_PATH = 107
+_CLEAR_TEXT_PLUGINS = ("mysql_clear_password", "dialog")
 _USUAL_SOCKETS = ("/run/mysqld/mysqld.sock", "/var/lib/mysql/mysql.sock", "/tmp/mysql.sock")
 
 
@@ -50,7 +51,7 @@ def connect(locator: Locator) -> Connection:
         cause = getattr(error, "original_exception", None)
         if not isinstance(cause, ssl.SSLError):
             raise
-        if settings.ssl_mode == "PREFERRED":
+        if settings.ssl_mode == "PREFERRED" and not settings.get("ssl-cert"):
             return _connect(locator, "DISABLED")  # An old server may share no TLS version with us.
         reason = cause.verify_message if isinstance(cause, ssl.SSLCertVerificationError) else cause.reason
         raise Refused(f"TLS failed: {reason}. Check --ssl-ca and --ssl-mode.") from None
@@ -58,11 +59,12 @@ def connect(locator: Locator) -> Connection:
 
 def _connect(locator: Locator, ssl_mode: str) -> Connection:
     settings = locator.settings
+    tls, public_key = _tls_arguments(settings, ssl_mode, locator.uses_tcp), _public_key(settings)
     with ExitStack() as on_failure:
         transport, may_use_stored = (_open_tcp(locator), True) if locator.uses_tcp else _open_socket(locator)
         on_failure.enter_context(transport)
         password = settings.get("password") if may_use_stored or settings.is_typed("password") else None
-        plugins: dict[str, Any] = {"mysql_clear_password": _ClearTextIfSecure}
+        plugins: dict[str, Any] = dict.fromkeys(_CLEAR_TEXT_PLUGINS, _refuse_clear_text)
         connection = Connection(
             host=settings.host,
             user=os.fsencode(settings.get("user") or user_name(os.geteuid())),
@@ -73,24 +75,18 @@ def _connect(locator: Locator, ssl_mode: str) -> Connection:
             use_unicode=False,
             conv={},
             auth_plugin_map={} if settings.is_on("enable-cleartext-plugin") else plugins,
-            server_public_key=_public_key(settings),
-            **_tls_arguments(settings, ssl_mode, locator.uses_tcp),
+            server_public_key=public_key,
+            **tls,
         )
         connection.log_in(transport)
         on_failure.pop_all()
     return connection
 
 
-class _ClearTextIfSecure:
-    def __init__(self, connection: Connection) -> None:
-        if not connection.is_secure:
-            raise Refused("The server asks for the password in clear text. Use TLS, or --enable-cleartext-plugin.")
-        self._connection = connection
-
-    def authenticate(self, _packet: object) -> None:
-        connection: Any = self._connection
-        connection.write_packet(connection.password + b"\0")
-        connection._read_packet()
+def _refuse_clear_text(connection: Connection) -> None:
+    """Stands where PyMySQL looks for a plugin's handler. Giving none leaves the exchange to PyMySQL."""
+    if not connection.is_secure:
+        raise Refused("The server asks for the password in clear text. Use TLS, or --enable-cleartext-plugin.")
 
 
 def _open_tcp(locator: Locator) -> socket.socket:

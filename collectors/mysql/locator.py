@@ -35,15 +35,14 @@ class Locator:
         self._chosen: Process | None = None
         self._followed: str | None = None
         self._peer: Process | None = None
-        self._has_foreign_peer = False
+        self._has_foreign_peer = self._was_local = False
         host = settings.host
         self._is_this_box = host in ("localhost", "::1", os.uname().nodename) or host.startswith("127.")
         self.generation = 0
         """Rises whenever the user chooses a server."""
-        self._by_flag = True
         if pid is not None:
             self.choose(pid)
-            self._by_flag = True
+        self._by_flag = True
 
     def choose(self, pid: int) -> None:
         if (process := describe(pid)) is None:
@@ -83,6 +82,7 @@ class Locator:
                 if has_ended or (not is_whole and now >= self._search_after):
                     self._located = self._search()
                     self._search_after = now + _SEARCH_EVERY_S * (5 if self._located.is_remote else 1)
+                    self._was_local |= self._located.process is not None
                     if self._located.process and self._located.socket:
                         self._followed = self._located.socket
             finally:
@@ -115,7 +115,7 @@ class Locator:
         return _only_server(sockets)
 
     def _nothing_at(self, address: str, socket: str | None) -> Located:
-        if self._has_foreign_peer:
+        if self._has_foreign_peer and not self._was_local:
             return Located(socket=socket, note=_REMOTE, is_remote=True)
         return Located(socket=socket, note=f"No mysqld or mariadbd process listens on {address}.")
 

@@ -8,7 +8,7 @@ import pymysql
 from msgspec.structs import replace
 
 from ...model.errors import DbtopError
-from ...model.redo.probe import counted_position
+from ...model.redo.probe import counted_position, needs_innodb_status
 from ...model.sample import Link, StatusReading
 from ...model.sessions import SessionsReading
 from ...model.text import duration
@@ -22,7 +22,7 @@ from .status import StatusPlan, StatusReader
 
 _UNRESPONSIVE_S = 2.0
 _SLOT_RETURNED_S = 2.5
-# Retrying a wrong password can lock the account.
+# Retrying a wrong password can lock the account, and failed handshakes can get the whole host blocked.
 _RETRY_LOGIN_S = 300.0
 _ACCESS_DENIED = (1044, 1045, 1130, 1698, 1820, 1862, 3118, 3159, 4151)
 _GLOBAL_GRANT = re.compile(r"GRANT ([A-Z_, ]+) ON \*\.\* TO ")
@@ -41,7 +41,6 @@ class SqlPoller:
         self._notes: dict[str, str] = {}
         self._connecting_since: float | None = None
         self._retry: tuple[float, object] = (0.0, None)
-        self._generation = locator.generation
         self._earlier_queries = 0
         self._sees_others = True
         self._calm, self._close = Budget(burst_s=0.1), Budget(burst_s=1.0)
@@ -61,16 +60,16 @@ class SqlPoller:
 
     def poll(self, wants: Wants, spare_s: float = 0.0) -> Iterator[StatusReading | SessionsReading | None]:
         """Yields None when the tick has all it needs. What follows may take `spare_s`, and serves the next tick."""
-        if self._generation != self._locator.generation:
-            self._generation, self._retry, self.settings = self._locator.generation, (0.0, None), {}
-            self.close()
         try:
             if self._open or self._connect():
                 yield from self._ask(wants, spare_s)
         except pymysql.MySQLError as error:
             self._fail(error)
+        except NoServer as error:
+            self._link = Link("absent", str(error))
         except DbtopError as error:
-            self._link = Link("absent" if isinstance(error, NoServer) else "refused", str(error))
+            self._link = Link("refused", str(error))
+            self._wait_before_retry(_RETRY_LOGIN_S)
 
     def close(self) -> None:
         opened, self._open = self._open, None
@@ -113,8 +112,9 @@ class SqlPoller:
         yield reading
         connected, most = reading.counters.get("threads_connected", 0), int(reading.settings.get("max_connections", 0))
         # On MariaDB, this statement writes a file in tmpdir.
-        if not (wants.storage_suspect and "MariaDB" in reading.settings.get("version", "")):
-            yield status.with_innodb_status(reading)
+        may_hang = wants.storage_suspect and "MariaDB" in reading.settings.get("version", "")
+        if not may_hang and (log := status.read_innodb_status(reading)):
+            yield log
         closely = wants.stalled or wants.row_locks or wants.metadata_locks or self.lists_sessions
         budget = self._close if closely else self._calm
         is_wanted = self._sees_others and (wants.sessions or closely or connected >= most)
@@ -129,15 +129,19 @@ class SqlPoller:
         if connected > most and not self._keep_slot and not self._uses_admin_port():
             self.close()
             self._link = Link("ok", _SLOT_NOTE)
-            self._retry = (time.monotonic() + _SLOT_RETURNED_S, self._locator.locate().process)
+            self._wait_before_retry(_SLOT_RETURNED_S)
             return
         yield None
-        if wants.redo_closely and counted_position(reading.counters) and reading.log is None:
+        if wants.redo_closely and counted_position(reading.counters) and not needs_innodb_status(reading):
             for _ in range(_AGE_LOOKS):
                 if time.monotonic() + _AGE_LOOK_S + (reading.latency_s or 0) > reading.at + spare_s:
                     break
                 time.sleep(_AGE_LOOK_S)
                 status.note_age()
+
+    def _wait_before_retry(self, seconds: float) -> None:
+        """A server that restarts meanwhile is tried at once."""
+        self._retry = (time.monotonic() + seconds, self._locator.locate().process)
 
     def _uses_admin_port(self) -> bool:
         ports = (self.settings.get("admin_port"), self.settings.get("extra_port"))
@@ -148,11 +152,11 @@ class SqlPoller:
         code, said = error_code(error), str(error.args[-1]).rstrip(".") if error.args else ""
         if code in _ACCESS_DENIED:
             self._link = Link("refused", f"{said}. Give a login with -u and -p, ~/.my.cnf or --login-path.", code)
-            self._retry = (time.monotonic() + _RETRY_LOGIN_S, self._locator.locate().process)
+            self._wait_before_retry(_RETRY_LOGIN_S)
         elif code in _TOO_MANY:
             self._link = Link("refused", f"{said}. Use the admin port (-P), if the server has one.", code)
         elif code in (0, 1053, 2003, 2006, 2013):
             self._link = Link("absent", "The connection was lost. dbtop keeps trying to reconnect.", code or None)
         else:
             self._link = Link("refused", f"{said} (error {code}). Check that the mysql client can log in.", code)
-            self._retry = (time.monotonic() + 10, self._locator.locate().process)
+            self._wait_before_retry(10)

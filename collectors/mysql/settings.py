@@ -81,13 +81,13 @@ class Settings:
 
     @property
     def ssl_mode(self) -> str:
-        switches = [name for name in self.options if name in ("ssl-mode", "ssl")]
-        if switches[-1:] == ["ssl-mode"]:
-            return (self.get("ssl-mode") or "").upper()
-        if switches and not self.is_on("ssl"):
-            return "DISABLED"
-        if self.is_on("ssl-verify-server-cert"):
-            return "VERIFY_IDENTITY"
+        for name in reversed(self.options):
+            if name == "ssl-mode":
+                return (self.get(name) or "").upper()
+            if name == "ssl" and not self.is_on(name):
+                return "DISABLED"
+            if name == "ssl-verify-server-cert" and self.is_on(name):
+                return "VERIFY_IDENTITY"
         return "VERIFY_CA" if self.get("ssl-ca") or self.get("ssl-capath") else "PREFERRED"
 
     def check(self) -> None:

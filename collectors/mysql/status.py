@@ -3,10 +3,8 @@
 import time
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from ...model.redo.probe import LSN_COUNTERS, counted_position, needs_innodb_status
-from ...model.sample import LogSection, StatusReading
+from ...model.sample import LogReading, LogSection, StatusReading
 from .channel import Channel
 from .innodb_status import parse_log_section
 
@@ -68,11 +66,12 @@ class StatusReader:
         ages, self._ages, self._last = tuple(self._ages), [], counters
         return StatusReading(at, counters, settings, None, ages, asked, at - began)
 
-    def with_innodb_status(self, reading: StatusReading) -> StatusReading:
+    def read_innodb_status(self, reading: StatusReading) -> LogReading | None:
         """That statement takes latches, so it is sent only where nothing else has the LSNs, and rarely."""
         if not needs_innodb_status(reading) or reading.at < self._innodb_status_due:
-            return reading
-        return replace(reading, log=self._log_section())
+            return None
+        log = self._log_section()
+        return LogReading(time.monotonic(), reading.counters, reading.settings, log) if log else None
 
     def note_age(self) -> None:
         """A small log's age swings within a tick, and one look a tick would miss most of its peaks."""

@@ -30,7 +30,7 @@ def parse_syscall(raw: bytes) -> BlockedCall | None:
 
 
 def name_and_state(target: Target, tid: int) -> tuple[str, str] | None:
-    """None for a thread that has ended."""
+    """None for a thread that has ended. This runs for every thread, so it splits no more than it needs."""
     head, _, tail = target.read(tid, "stat").rpartition(b") ")
     state = decode(tail[:1])
     return (decode(head.partition(b"(")[2]), state) if state and state not in _DEAD else None

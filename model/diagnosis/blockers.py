@@ -110,7 +110,9 @@ def known_culprit(listing: SessionsReading, found: list[Root]) -> Culprit:
         return Culprit(None, (), "a transaction that has no connection", evidence[1:], advice)
     session = sessions.get(blocker)
     doing = "" if session is None else "idle " if session.command == "Sleep" else "busy "
-    advice = f"KILL {blocker}; would roll back its work. Or have its owner finish."
+    advice = f"Ask its owner to finish, or end it and roll back its work: KILL {blocker};"
+    if doing == "busy ":
+        advice = f"Let it finish, or end its statement: KILL QUERY {blocker}; If it still holds on: KILL {blocker};"
     return Culprit(blocker, (), f"{doing}connection {blocker}", evidence, advice)
 
 
@@ -121,8 +123,8 @@ def possible_culprits(listing: SessionsReading | None, suspects: Iterable[int], 
         return Culprit(None, (), "an unknown connection", [], remedy)
     names = " or ".join(map(str, candidates[:2])) + (", or others" if len(candidates) > 2 else "")
     evidence = [f"Candidate: {describe(listing, candidate)}" for candidate in candidates]
-    advice = f"{remedy} Check each candidate before you end it, as with KILL {candidates[0]};"
-    return Culprit(None, candidates, f"a connection that the server does not name, perhaps {names}", evidence, advice)
+    advice = f"Check who owns connection {candidates[0]}. If it is the holder: KILL {candidates[0]}; {remedy}"
+    return Culprit(None, candidates, f"an unnamed session, perhaps connection {names}", evidence, advice)
 
 
 def describe(listing: SessionsReading, session_id: int, *, with_query: bool = True) -> str:
@@ -140,4 +142,4 @@ def describe(listing: SessionsReading, session_id: int, *, with_query: bool = Tr
 def quoted(session: Session) -> str:
     """Without its literals, so that a finding can go anywhere."""
     query = " ".join(masked(session.query or session.command).split())
-    return f"`{query[:_QUERY_EXCERPT]}{'...' if len(query) > _QUERY_EXCERPT else ''}`"
+    return '"' + query[:_QUERY_EXCERPT] + ('..."' if len(query) > _QUERY_EXCERPT else '"')

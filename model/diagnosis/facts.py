@@ -53,7 +53,9 @@ class Facts:
 
     @cached_property
     def stuck_in_commit(self) -> list[Session]:
-        return [s for s in self.active if s.time_s >= LASTING_S and s.state.lower() in _COMMIT_STATES]
+        # A replica's applier shows its lag as its time.
+        clients = (session for session in self.active if session.user != "system user")
+        return [s for s in clients if s.time_s >= LASTING_S and s.state.lower() in _COMMIT_STATES]
 
     @cached_property
     def stuck(self) -> list[Blocked]:
@@ -85,9 +87,10 @@ class Facts:
 
     @property
     def server_disks(self) -> list[Disk]:
-        """Every device, while the server's own are not known."""
-        known = bool(self.tick.filesystems)
-        return [disk for disk in self.tick.disks if disk.roles or not known]
+        """The lowest of a stack first, as that is the one at fault. Every device, if the server's are not known."""
+        depths = {name: depth for fs in self.tick.filesystems for depth, name in enumerate(fs.devices)}
+        disks = (disk for disk in self.tick.disks if disk.roles or not self.tick.filesystems)
+        return sorted(disks, key=lambda disk: -depths.get(disk.name, 0))
 
     @property
     def is_stopped(self) -> bool:

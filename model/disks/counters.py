@@ -2,8 +2,7 @@
 
 from msgspec import Struct
 
-READS, READ_SECTORS, READ_MS = 0, 2, 3
-WRITES, WRITE_SECTORS, WRITE_MS = 4, 6, 7
+READS, READ_MS, WRITES, WRITE_MS = 0, 3, 4, 7
 IN_FLIGHT, BUSY_MS, QUEUE_MS = 8, 9, 10
 DISCARDS, FLUSHES, FLUSH_MS = 11, 15, 16
 SHORT_LAYOUT = 4  # Partitions before Linux 2.6.25: reads, sectors, writes, sectors.

@@ -9,9 +9,12 @@ from .baseline import Baseline
 from .counters import Flow, Rates
 from .curve import Curve, extended, knee, workload_of
 
+STATES = ("idle", "ok", "queueing", "saturated", "hung")
+
 _HUNG_S = 0.9
 _QUEUEING_RATIO, _QUEUEING_QUEUE = 2, 2
 _SATURATED_RATIO, _SATURATED_QUEUE = 5, 8
+_STILL_SATURATED_RATIO = 4  # So that a device on the line does not flicker.
 _MINOR_SHARE = 0.2
 
 GivenBaseline = tuple[float | None, float | None]
@@ -91,7 +94,7 @@ def advance(memory: DeviceMemory, fields: tuple[int, ...], seconds: float, given
         last.name, "idle", rates, in_flight, hung_s, read_saturation, write_saturation, knee(curve), shown, curve
     )
     if completed or in_flight:
-        disk = replace(disk, state=_busy_state(disk))
+        disk = replace(disk, state=_busy_state(disk, last.state))
     return DeviceMemory(fields, disk, reads, writes, curves)
 
 
@@ -100,12 +103,14 @@ def _saturation(baseline: Baseline, flow: Flow, given_ms: float | None) -> Satur
     return Saturation(flow.await_ms / unloaded[0], *unloaded) if unloaded and flow.await_ms is not None else None
 
 
-def _busy_state(disk: Disk) -> str:
+def _busy_state(disk: Disk, last_state: str) -> str:
     if (disk.hung_s or 0) >= _HUNG_S:
         return "hung"
     queue, saturation = disk.rates.queue or 0, disk.saturation
     ratio = saturation.ratio if saturation else 0
-    if queue >= _SATURATED_QUEUE and ratio >= _SATURATED_RATIO:
+    if queue >= _SATURATED_QUEUE and ratio >= (
+        _STILL_SATURATED_RATIO if last_state == "saturated" else _SATURATED_RATIO
+    ):
         return "saturated"
     # Without a true baseline, nothing shows that a long queue is harmless.
     unproven = saturation is None or saturation.source == baselines.PROVISIONAL

@@ -63,11 +63,14 @@ def advice(sizing: Sizing, cycle_s: float | None) -> list[str]:
     lines = [f"Watched for {duration(sizing.watched_s)}: {size(sizing.bytes_per_hour)} an hour{cycles}."]
     if sizing.setting:
         lines.append(f"For a 15 min cycle, set {sizing.setting}. An hour takes {size(sizing.best_size)} in all.")
-    else:
+    elif cycle_s and cycle_s < BEST_CYCLE_S:
         lines.append(f"That meets the aim of 15 min. An hour takes {size(sizing.best_size)} in all.")
+    else:
+        lines.append("That is ample: the aim is 15 min to an hour.")
     if sizing.peak_pct is not None:
         verdict = "a larger log would help" if sizing.larger_would_help else "a larger log would not help this load"
         lines.append(f"Age peaked at {sizing.peak_pct:.0f}% of the stall line, so {verdict}.")
     advised = f", {duration(sizing.advised_recovery_s)} with the advised log full" if sizing.setting else ""
-    lines.append(f"Crash recovery, very roughly: {duration(sizing.recovery_s)} now{advised}. It can be off tenfold.")
+    now = duration(sizing.recovery_s) if sizing.recovery_s >= 10 else "seconds"
+    lines.append(f"Crash recovery, very roughly: {now} now{advised}. It can be off tenfold.")
     return lines

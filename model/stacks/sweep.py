@@ -22,7 +22,6 @@ class Stack(Struct, frozen=True, array_like=True, cache_hash=True):
 
 
 NO_STACK = Stack((), complete=False)
-KERNEL_WORKER = Stack(())
 
 
 class KernelState(Struct, frozen=True, omit_defaults=True, gc=False):

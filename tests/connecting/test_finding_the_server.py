@@ -65,6 +65,11 @@ def test_several_servers_need_a_choice(box):
             screen.shows("Server", "mariadbd", "mysqld")
             screen.type("mariadbd")
             screen.shows("MariaDB 10", "headroom")
+            os.killpg(one.process.pid, signal.SIGSTOP)
+            screen.shows("unresponsive")
+            screen.press("P")
+            screen.type("mysqld")
+            screen.shows("MySQL 8.4", "No stall")
             screen.quit()
 
 
@@ -165,3 +170,12 @@ def test_a_stopped_server_gets_one_connection_and_ticks_go_on(server):
         server.process.send_signal(signal.SIGCONT)
     assert server.status("Connections") - before == 2
     assert max(record["interval_s"] for record in watcher.records[1:]) < 1
+
+
+def test_a_local_server_that_dies_does_not_become_remote():
+    flags = ["--no-defaults", "-uroot", "-h127.0.0.1", "--interval", 0.2]
+    with Server("mariadb", port=free_port()) as server, watching(*flags, "-P", server.port) as watcher:
+        watcher.first(lambda record: record["server"]["state"] == "ok", "the login")
+        server.kill()
+        record = watcher.first(lambda record: record["server"]["pid"] is None, "the absence")
+    assert (record["server"]["remote"], bool(record["disks"])) == (False, True)

@@ -165,3 +165,15 @@ def test_the_reserved_slot_is_given_back_unless_kept(mariadb):
     finally:
         for connection in held:
             connection.close()
+
+
+def test_a_failed_handshake_is_not_repeated(mysql):
+    before = mysql.status("Connections")
+    flags = ["--no-defaults", "-h127.0.0.1", "-P", mysql.port, "--ssl-mode=VERIFY_CA", "--count", 8, "--interval", 0.1]
+    assert records(*flags)[-1]["server"]["state"] == "refused"
+    assert mysql.status("Connections") - before == 2
+
+
+def test_a_password_goes_in_clear_text_only_where_that_is_safe_or_allowed(mariadb):
+    mariadb.sql("INSTALL SONAME 'auth_pam_v1'", "CREATE USER pam IDENTIFIED VIA pam USING 'no-such-service'")
+    assert "clear text" in over_tcp(mariadb, "-upam")["message"]

@@ -9,6 +9,7 @@ from dbtop.model.diagnosis.blockers import metadata_lock_roots, roots, row_lock_
 from dbtop.model.masking import masked
 from dbtop.model.sample import (
     BlockedThread,
+    DiskReading,
     Filesystem,
     HostReading,
     Link,
@@ -17,7 +18,7 @@ from dbtop.model.sample import (
     StorageReading,
     ThreadScan,
 )
-from dbtop.model.sessions import MetadataLock, SessionsReading, Transaction
+from dbtop.model.sessions import MetadataLock, Session, SessionsReading, Transaction
 from dbtop.model.stacks.groups import GroupFilter, Tally
 from dbtop.model.stacks.sweep import Frame, KernelState, Stack, Sweep, Thread
 from dbtop.model.stacks.waits import wait_of
@@ -175,6 +176,8 @@ def test_a_lone_leader_stays_in_view_among_many_victims():
         ),
         ('SET PASSWORD = "cut sho', "SET PASSWORD = ?"),
         ("SELECT /* ann's */ 'x' -- ann@example.org", "SELECT /* */ ? /* */"),
+        ("SELECT /*+ don't */ 'x y'", "SELECT /* */ ?"),
+        ('SELECT "a\\", "secret"', "SELECT ?..."),
         ("SELECT /*!50000 'x' */ 1", "SELECT /*!50000 ? */ ?"),
         ("SELECT 'a\\', 'secret'", "SELECT ?..."),
     ],
@@ -187,3 +190,29 @@ def test_masking(sql, safe):
 def test_no_literal_survives_masking_wherever_the_query_is_cut(text, quote, cut):
     literal = quote + f"Z{text}Z".replace("\\", "\\\\").replace(quote, quote * 2) + quote
     assert "Z" not in masked(f"select a from t where b = {literal} or c = {literal}"[: 20 + cut])
+
+
+def listing(at, *sessions, **more):
+    return SessionsReading(at, tuple(Session(n + 1, *session) for n, session in enumerate(sessions)), **more)
+
+
+def test_a_lagging_replica_is_no_stall():
+    applier = ("system user", "", None, "Query", 600, "waiting for handler commit", None)
+    samples = [status_sample(at, {"threads_running": 3}, sessions=listing(at, applier, applier)) for at in range(8)]
+    assert not any(causes(ticks_of(samples)))
+
+
+def test_a_long_statement_that_waits_for_a_moment_is_no_stall():
+    alter = ("dba", "", None, "Query", 3600, "Waiting for table metadata lock", "ALTER TABLE t FORCE")
+    samples = [
+        status_sample(at, {"threads_running": 2}, sessions=listing(at, alter, has_idle=at > 0)) for at in range(3)
+    ]
+    ticks = ticks_of(samples)
+    assert (causes(ticks), ticks[-1].findings[0].duration_s) == ([[], ["metadata_lock"], ["metadata_lock"]], 1)
+
+
+def test_the_lowest_of_stacked_devices_is_blamed():
+    layout = StorageReading(0, (Filesystem("/", "xfs", ("data",), ("dm-0", "sdb")),))
+    hung = dict.fromkeys(("sdb", "dm-0"), (1,) * 17)
+    ticks = ticks_of(Sample(at, at, disks=DiskReading(at, hung), storage=layout) for at in range(4))
+    assert ticks[-1].findings[0].summary.startswith("Device sdb (data) is hung")

@@ -177,9 +177,10 @@ def test_a_kill_at_a_random_moment_loses_at_most_five_seconds(tmp_path, batches)
     chance = random.Random(batches)
     paths, longest = [tmp_path / f"r{n}" for n in range(4)], 0
     for _ in range(batches):
-        began = time.time()
         recorders = [subprocess.Popen([DBTOP, "record", path, *NO_SERVER], stderr=subprocess.DEVNULL) for path in paths]
+        until(lambda started=recorders: all(psutil.Process(r.pid).children() for r in started), "the writers")
         until(lambda: all(path.exists() for path in paths), "the files")
+        began = time.time()
         killed = []
         for recorder, delay in zip(recorders, sorted(chance.uniform(0, 11) for _ in paths), strict=True):
             time.sleep(max(0, began + delay - time.time()))
@@ -189,7 +190,7 @@ def test_a_kill_at_a_random_moment_loses_at_most_five_seconds(tmp_path, batches)
             recorder.wait()
         for path, moment in zip(paths, killed, strict=True):
             last = max((record["time"] for record in records("replay", path)), default=0)
-            longest = max(longest, moment - max(last, began + 1))
+            longest = max(longest, moment - max(last, began))
     print(f"The most that {4 * batches} kills lost was {longest:.1f} s")
     assert longest <= 5
 
@@ -293,3 +294,10 @@ def test_a_follower_keeps_up_and_a_second_recorder_is_refused(tmp_path):
         assert "Another dbtop" in dbtop("record", tmp_path / "r", *NO_SERVER, status=1).stderr
         began = time.time()
         assert records("replay", "--follow", tmp_path / "r", "--from", began + 1, "--count", 1)[0]["time"] > began
+
+
+def test_a_writer_that_dies_is_noticed(tmp_path):
+    with watching(*NO_SERVER, "--interval", 0.1, "--record", tmp_path / "r", stderr=subprocess.PIPE) as watcher:
+        watcher.first(bool, "a record")
+        psutil.Process(watcher.process.pid).children()[0].kill()
+        assert (watcher.process.wait(5), "has ended" in watcher.process.stderr.read()) == (1, True)

@@ -1,6 +1,7 @@
 """What is kept, on long runs made by hand, and the recordings that every release must open."""
 
 import json
+import os
 import re
 from contextlib import closing
 
@@ -10,7 +11,7 @@ from dbtop.model.step import State, Stepped, step
 from dbtop.recording.backlog import Backlog
 from dbtop.recording.files import open_for_reading
 from dbtop.recording.format import EntryMaker
-from lab.programs import ROOT, records
+from lab.programs import ROOT, dbtop, records
 from lab.synthetic import EPOCH, status_sample
 from lab.watching import causes
 
@@ -74,3 +75,10 @@ def test_the_demo_is_small_real_and_anonymous():
         everything = repr([stepped.sample for stepped in Cursor(reader)])
     assert set(re.findall(r"'(/\w+)", everything)) <= {"/opt", "/usr", "/var"}
     assert set(re.findall(r"(?:hostname': |HostReading\([^)]*name=)'(\w+)", everything)) == {"db1"}
+
+
+def test_times_of_day_mean_the_last_such_stretch():
+    day = "".join(f"TS {1_700_006_400 + 1800 * n}\n8 0 sda {f'{n} ' * 11}\n" for n in range(54))  # Up to 02:30 UTC.
+    found = records("replay", "-", "--from", "3:00", "--to", "03:45", input=day, env={**os.environ, "TZ": "UTC"})
+    assert [record["time"] - 1_700_006_400 for record in found] == [3 * 3600, 3.5 * 3600]
+    assert "is not a time" in dbtop("replay", DEMO, "--from", "03:10:00Z", status=2).stderr

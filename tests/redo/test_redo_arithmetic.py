@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from dbtop.export.fields import redo_absence
 from dbtop.model.redo.limits import CLASSIC, MARIADB, MYSQL_8, RESIZABLE, Geometry, limits
 from dbtop.model.redo.sizing import advice, size_log
-from dbtop.model.sample import Link, LogSection, Sample, StatusReading
+from dbtop.model.sample import Link, LogReading, LogSection, Sample, StatusReading
 from lab.synthetic import status_sample, ticks_of
 
 MIB, GIB = 1 << 20, 1 << 30
@@ -95,3 +95,15 @@ def test_percona_57_stalls_on_modified_age_and_percona_80_reports_its_own_line()
     assert (old.age, old.stall_at) == (5000, 80826164 - 80826164 // 16)
     new = redo(files | {"innodb_log_spin_cpu_abs_lwm": "80"}, {"innodb_checkpoint_max_age": 80576000}, None)
     assert (new.age, new.stall_at, new.is_computed) == (8000, 80576000, False)
+
+
+def test_an_innodb_status_that_comes_a_tick_late_still_counts():
+    settings = {"innodb_log_file_size": str(48 * MIB)}
+    late = LogReading(0.4, {}, settings, LogSection(9000, 1000))
+    ticks = ticks_of(
+        [
+            status_sample(0, {"questions": 0}, settings),
+            status_sample(1, {"questions": 50}, settings, innodb_status=late),
+        ]
+    )
+    assert (ticks[1].redo.checkpoint_age, ticks[1].activity.qps) == (8000, 50)

@@ -49,7 +49,7 @@ def test_any_keys_at_any_size_draw_a_whole_screen(feed, tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", ["overview", "stacks", "functions", "flame", "connections"])
 def test_escape_codes_and_markup_show_as_text(feed, page):
     feed.jump(1)
-    feed.step(5)
+    feed.step(3)
     feed.settle()
     tick = feed.view.tick
     sessions = tuple(replace(s, user=HOSTILE, state=HOSTILE, query=HOSTILE) for s in tick.sessions.sessions)
@@ -74,7 +74,7 @@ def test_from_a_stack_to_its_queries_and_back(feed):
             lines = controller.draw(160, 50)
         return "\n".join("".join(text for text, _ in line) for line in lines)
 
-    assert "9 shown" in after(*"]lllll3", "enter")
+    assert "9 shown" in after(*"]lll3", "enter")
     assert "─ row lock ─" in after("enter")
     assert "Sent KILL" in after("4", "y")
     assert controller.ui.page in PAGES

@@ -16,7 +16,7 @@ from dbtop.tui.pages.catalogue import PAGES
 from lab.programs import ROOT
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")
-ROW_LOCK, FROZEN, REDO = "]lllll", "]]llllll", "]]]]llllll"
+ROW_LOCK, FROZEN, REDO = "]lll", "]]llll", "]]]]llll"
 KEYS = {
     "overview": FROZEN,
     "disks": FROZEN + "1",
@@ -24,7 +24,7 @@ KEYS = {
     "stacks": FROZEN + "3j",
     "functions": REDO + "t",
     "flame": REDO + "fj",
-    "comparison": ROW_LOCK + "b]llllllc",
+    "comparison": ROW_LOCK + "b]llllc",
     "connections": ROW_LOCK + "4",
     "findings": ROW_LOCK + "5",
     "help": "]?",

@@ -87,6 +87,18 @@ def test_wrong_usage_exits_with_2(arguments):
     assert "--help" in dbtop(*arguments, status=2).stderr
 
 
+@pytest.mark.parametrize(
+    ("arguments", "hint"),
+    [
+        (["--no-defaults", "doctor"], "goes first"),
+        (["report", "r", "-o", "x"], "option -o"),
+        (["pmp", "14270"], "-p 14270"),
+    ],
+)
+def test_a_slip_gets_its_remedy(arguments, hint):
+    assert hint in dbtop(*arguments, status=2).stderr
+
+
 def test_a_closed_pipe_is_no_error():
     script = 'set -o pipefail; "$0" demo | head -1'
     result = subprocess.run(

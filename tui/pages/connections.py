@@ -65,12 +65,20 @@ def _title(scene: Scene, shown: int, width: int) -> Line:
     return heading("Connections", width, "4", ", ".join(parts))
 
 
+def _why_none(scene: Scene) -> str:
+    link, ui = scene.tick.link, scene.ui
+    if link.state != "ok":
+        return link.message or "This source has no connections."
+    if not link.sees_others:
+        return "This login may not see other connections. That takes the PROCESS privilege."
+    if ui.page == "connections" and (ui.sessions_filter or ui.only_tids is not None):
+        return "No connection fits. Esc shows them all."
+    return "No statement was caught running." if scene.tick.activity.running else "No statement is running."
+
+
 def _table(scene: Scene, sessions: Sequence[Session], width: int) -> list[Line]:
     if not sessions:
-        link = scene.tick.link
-        return wrapped(
-            "No statement is running." if link.state == "ok" else link.message or "Not in this source.", width, "dim"
-        )
+        return wrapped(_why_none(scene), width, "dim")
     flags, groups = _flags(scene), _groups(scene)
     who_width, state_width, wait_width = (12, 17, 0) if width < 110 else (24, 32, 14 if groups else 0)
     titles = f"{'id':>14} {cell('user', who_width)} {'time':>7} {cell('state', state_width)} "
@@ -122,4 +130,7 @@ def _detail(scene: Scene, session: Session) -> list[Line]:
     stack = (
         fields.group_path(group) if group else "Press s for a sample." if session.tid else "Its thread is not known."
     )
+    sweep = scene.view.tally.last if group and scene.view.tally else None
+    if sweep and (age_s := scene.tick.time - (sweep.time or 0)) >= 0.5:
+        stack = f"({duration(age_s)} earlier) {stack}"
     return lines + wrapped(stack, width, "" if group else "dim", ("stack   ", "accent"), 3)

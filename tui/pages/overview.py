@@ -1,7 +1,7 @@
 """Everything at once, with the room shared out by what the terminal has."""
 
 from ...export import fields
-from ...model.text import number
+from ...model.text import counted, number
 from ..lines import Line, heading, padded, side_by_side
 from ..plots import Series, plots
 from ..scene import Scene
@@ -17,7 +17,7 @@ def draw(scene: Scene) -> list[Line]:
     most = max(2, height // 5)
     lines = [disks.title(scene, width), *disks.table(scene, shown[:most], width)]
     if len(shown) > most:
-        lines.append([(f"and {len(shown) - most} more busy devices", "dim")])
+        lines.append([(f"and {counted(len(shown) - most, 'more busy device')}", "dim")])
     lines += [*disks.storage_lines(scene, width, brief=True)[:3], *redo.summary(scene, width)]
     if height < _TALL:
         lines += stacks.summary(scene, width, height - len(lines))

@@ -61,9 +61,11 @@ def summary(scene: Scene, width: int, height: int) -> list[Line]:
     room = height - 1 - bool(idle)
     lines = [row_line(row) for row in rows[: max(1, room)]]
     if len(rows) > room > 1:
-        lines[-1] = [
-            (f"{sum(row.samples for row in rows[room - 1 :]):>5}  in {len(rows) - room + 1} more stacks", "dim")
-        ]
+        rest: Counter[str] = Counter()
+        for row in rows[room - 1 :]:
+            rest[row.group.wait] += row.samples
+        by_wait = ", ".join(f"{count} {wait}" for wait, count in rest.most_common())
+        lines[-1] = [(f"{rest.total():>5}  in other stacks: {by_wait}", "dim")]
     return [title(scene, width), *absence(scene, width), *lines, *idle_line(idle)]
 
 

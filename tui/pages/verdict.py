@@ -16,7 +16,7 @@ def banner(scene: Scene, most: int) -> list[Line]:
     lead = len(badge) + 1
     lines = wrapped(finding.summary, width, "strong", (" " * lead, ""), min(most, 3))
     lines[0][:1] = [(badge, "alarm"), (" ", "")]
-    advice = wrapped(finding.advice, width, "", ("next ".rjust(lead), "accent"), max(1, min(2, most - len(lines))))
+    advice = wrapped(finding.advice, width, "", ("next ".rjust(lead), "accent"), max(1, min(3, most - len(lines))))
     also = [[("also ".rjust(lead), "warning"), (other.summary, "")] for other in others[:2]]
     room = most - len(lines) - len(advice) - len(also)
     for text in finding.evidence:

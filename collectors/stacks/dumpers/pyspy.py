@@ -35,7 +35,6 @@ class _PythonThread(Struct):
 
 class PySpyDumper:
     warning = None
-    cpu_s = 0.0
 
     def __init__(self, target: Target, options: SamplerOptions) -> None:
         self._target, self._timeout_s = target, options.timeout_s
@@ -44,6 +43,11 @@ class PySpyDumper:
         if program is None:
             raise DbtopError("py-spy is not installed. Run `pip install py-spy`, or use `-d native`.")
         self._command = [program, "dump", "--nonblocking", "--json", "--pid", str(target.pid)]
+
+    @property
+    def cpu_s(self) -> float:
+        times = os.times()
+        return times.children_user + times.children_system
 
     def close(self) -> None:
         """py-spy runs once for each sweep, so nothing stays open."""

@@ -40,7 +40,7 @@ def main() -> None:
             dumper.wait()  # For as long as it takes: gdb detaches only once a thread in D state lets it.
     took_s = time.monotonic() - began
     resumed = was_stopped or _resume(target)
-    outcome = {"status": dumper.returncode, "took_s": took_s, "ended_early": ended_early, "resumed": resumed}
+    outcome = {"took_s": took_s, "ended_early": ended_early, "resumed": resumed}
     with contextlib.suppress(BrokenPipeError):
         os.write(1, json.dumps(outcome).encode())
 

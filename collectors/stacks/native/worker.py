@@ -20,12 +20,13 @@ def serve(requests: int, replies: int, pid: int, started: int | None, options: S
     # A closed pipe cannot end a worker that hangs in a read. This does, since such reads are killable.
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    sampler = None
+    target = sampler = None
     with open(replies, "wb") as out:
         while os.read(requests, 1):
             reply: Sweep | str
             try:
-                sampler = sampler or NativeSampler(Target(pid, started), options)
+                target = target or Target(pid, started)
+                sampler = sampler or NativeSampler(target, options)
                 reply = sampler.sweep()
             except DbtopError as error:
                 reply = str(error)

@@ -66,4 +66,4 @@ def debug_package_advice(path: str, root: str) -> str:
             remedy = f"Run `dnf debuginfo-install` on the package that owns {path}"
         else:
             remedy = f"Put its debug file under {_DEBUG_ROOT}"
-    return f"{name} is stripped, so some frames show as {name}+0xOFFSET. {remedy} to name them."
+    return f"{name} is stripped, so some frames have no name. {remedy} to name them."

@@ -15,7 +15,9 @@ def check(facts: Facts) -> Finding | None:
     if facts.tick.link.error == TOO_MANY_CONNECTIONS:
         evidence.append("The server refused dbtop with error 1040, Too many connections.")
     elif connected is not None and most is not None and connected >= most:
-        evidence.append(f"{connected} are connected, of max_connections={most}; {facts.activity.running} are running.")
+        evidence.append(
+            f"{connected} are connected with dbtop, of max_connections={most}; {facts.activity.running} are running."
+        )
     else:
         return None
     if facts.listing and facts.listing.has_idle:

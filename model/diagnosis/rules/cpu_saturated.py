@@ -37,7 +37,7 @@ def check(facts: Facts) -> Finding | None:
         f"The CPU is saturated{', mostly by other processes' if by_others else ''}: "
         f"{process.runnable} threads want to run on {cores:g} core{'' if cores == 1 else 's'}.",
         (*evidence, *facts.common_evidence()),
-        "Find the other processes with `top`, and stop or move them."
+        "Find the other processes with `top` and stop them, or run fewer of the queries above at once."
         if by_others
         else "Find the costly queries in the connections and stacks, and fix them or run fewer at once.",
         process.runnable,

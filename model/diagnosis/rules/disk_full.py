@@ -7,7 +7,6 @@ from ..facts import Facts
 from ..finding import Finding, Rank
 
 _NO_ROOM = 1 << 20
-_RETRY = "The server retries only once a minute, so it can stay stalled for that long after space is freed."
 
 
 def check(facts: Facts) -> Finding | None:
@@ -23,5 +22,7 @@ def check(facts: Facts) -> Finding | None:
     evidence = [f"{fs.mount} has {size(fs.free)} free of {size(fs.size)}." for fs in full or facts.tick.filesystems]
     if retrying:
         evidence.append(f"{wording.waiting(retrying)} for free space.")
-    advice = f"Free some space or grow the filesystem, but never delete the server's own files by hand. {_RETRY}"
+    advice = "Free space, but delete no server file by hand. The server then takes up to a minute to retry."
+    if any("binlog" in fs.roles for fs in full):
+        advice += " PURGE BINARY LOGS is safe, but may hang until some space is free."
     return Finding("disk_full", Rank.NO_SPACE, summary, (*evidence, *facts.common_evidence()), advice, held)

@@ -7,8 +7,7 @@ from ..finding import Finding, Rank
 
 
 def check(facts: Facts) -> Finding | None:
-    # Of stacked devices the last is the lowest, and so the one at fault.
-    disk = next((disk for disk in reversed(facts.server_disks) if disk.state == "hung"), None)
+    disk = next((disk for disk in facts.server_disks if disk.state == "hung"), None)
     if disk is None:
         return None
     held = counted(disk.in_flight or 0, "request")
@@ -21,7 +20,7 @@ def check(facts: Facts) -> Finding | None:
             *wording.blocked_threads(facts.blocked),
             *facts.common_evidence(),
         ),
-        "Read `dmesg` for resets and timeouts, and check the controller, path or volume. A restart will not help.",
+        "Read `dmesg` for timeouts, and check the controller, path or volume. Restarting the server cannot help.",
         facts.held_threads,
         disk.hung_s or 0,
     )

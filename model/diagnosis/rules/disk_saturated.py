@@ -11,12 +11,12 @@ _PAST_MOST_KNEES = 64
 
 
 def saturated_disk(facts: Facts) -> Disk | None:
-    return next((disk for disk in reversed(facts.server_disks) if disk.state == "saturated"), None)
+    return next((disk for disk in facts.server_disks if disk.state == "saturated"), None)
 
 
 def _swamped_disk(facts: Facts) -> Disk | None:
     """A long overload swamps the averages since boot, and then only the queue's sheer length gives it away."""
-    for disk in reversed(facts.server_disks):
+    for disk in facts.server_disks:
         has_baseline = disk.saturation is not None and disk.saturation.source != PROVISIONAL
         if disk.roles and not has_baseline and (disk.rates.queue or 0) >= _PAST_MOST_KNEES:
             return disk

@@ -8,13 +8,14 @@ from ..facts import LASTING_S, Facts
 from ..finding import Finding
 
 NEEDS_LOGIN = "Give dbtop a login with the PROCESS privilege to see the blocker, which is often an idle connection."
-NEEDS_INSTRUMENT = "With performance_schema and its instrument wait/lock/metadata/sql/mdl on, the holder is named."
+NEEDS_INSTRUMENT = "With performance_schema on, the server names the holder."
 
 
 def lasting_waiters(facts: Facts, *states: str) -> list[Session]:
-    """None on the first tick, when the locks have not been read, so that a finding comes with its culprit."""
+    """Idle connections are listed from the tick after a wait was first seen. So this takes two sightings, as a long
+    statement may wait only briefly, and a finding comes with its culprit."""
     waiters = facts.in_state(*states)
-    return waiters if waiters and waiters[0].time_s >= LASTING_S and not facts.tick.priming else []
+    return waiters if waiters and waiters[0].time_s >= LASTING_S and facts.listing and facts.listing.has_idle else []
 
 
 def metadata_culprit(facts: Facts, waiters: list[Session], suspects: list[Session]) -> Culprit:
@@ -37,7 +38,10 @@ def older_than(facts: Facts, waiters: list[Session]) -> list[Session]:
     return sorted(older, key=lambda session: session.time_s)
 
 
-def lock_finding(cause: str, rank: int, what: str, waiters: list[Session], culprit: Culprit) -> Finding:
+def lock_finding(
+    cause: str, rank: int, what: str, waiters: list[Session], culprit: Culprit, waited_s: int | None = None
+) -> Finding:
+    """Without `waited_s`, only statements' ages are known. The oldest may have worked for long before it waited."""
     first = waiters[0]
     # Times are whole seconds, so the statement that started the queue may tie with its victims.
     first = min((s for s in waiters if s.time_s >= first.time_s - 1), key=_is_ordinary)
@@ -45,10 +49,10 @@ def lock_finding(cause: str, rank: int, what: str, waiters: list[Session], culpr
         cause,
         rank,
         f"{wording.waiting(len(waiters), 'connection')} for {what} {culprit.phrase}.",
-        (*culprit.evidence, f"Connection {first.id} has waited {duration(first.time_s)} in {quoted(first)}."),
+        (*culprit.evidence, f"Connection {first.id} waits in {quoted(first)}, begun {duration(first.time_s)} ago."),
         culprit.advice,
         len(waiters),
-        waiters[0].time_s,
+        waited_s or (waiters[1].time_s if len(waiters) > 1 else 0),
         culprit.blocker,
         culprit.candidates,
     )

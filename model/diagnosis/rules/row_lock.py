@@ -27,7 +27,7 @@ def check(facts: Facts) -> Finding | None:
         holders = [t for t in transactions if t.waited_s is None and t.rows_locked and t.age_s >= longest - 1]
         suspects = [root.session for root in found] or [t.session for t in sorted(holders, key=lambda t: -t.age_s)]
         culprit = possible_culprits(listing, suspects, _WATCH)
-    return lock_finding("row_lock", Rank.ROW_LOCK, "row locks held by", waiters, culprit)
+    return lock_finding("row_lock", Rank.ROW_LOCK, "row locks held by", waiters, culprit, longest)
 
 
 def _from_counters(facts: Facts) -> Finding | None:
