@@ -27,4 +27,5 @@ with terminal(WIDTH, HEIGHT) as screen:
 console = Console(file=io.StringIO(), width=WIDTH, record=True, color_system="truecolor")
 console.print(Text.from_ansi(drawn.rstrip("\n")), no_wrap=True)
 svg = re.sub(r"@font-face \{.*?\}", "", console.export_svg(title="dbtop"), flags=re.DOTALL)  # It loads nothing.
+svg = svg.replace("<text ", '<text xml:space="preserve" ')
 (ROOT / "docs/screenshot.svg").write_text(svg.replace("Fira Code, monospace", "DejaVu Sans Mono, Menlo, monospace"))
