@@ -44,7 +44,8 @@ def open_path(options: argparse.Namespace, *, may_be_empty: bool = False) -> tup
     options.start = options.start and _epoch(options.start, latest)
     # A time of day is the last such in the recording for the start, and the first after that for the end.
     options.end = options.end and _epoch(options.end, (options.start or latest - _DAY_S + 3600) + _DAY_S)
-    if span and ((options.start or 0) > span.end or (options.end or span.end) < max(span.start, options.start or 0)):
+    is_outside = span and ((options.start or 0) > span.end or (options.end or span.end) < span.start)
+    if span and is_outside and not may_be_empty:
         covered = " to ".join(time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(t)) for t in (span.start, span.end))
         raise DbtopError(f"{reader.name} has nothing in that time. It covers {covered}.")
     return reader, MarksFile(options.path) if is_recording else None

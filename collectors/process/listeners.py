@@ -30,14 +30,14 @@ def likely_listeners(process: Process) -> list[str]:
 
 def listens_on_port(process: Process, port: int) -> bool:
     """In our own network namespace. Where its files are hidden, the socket's owner has to do."""
-    owned = _socket_inodes(process.pid)
+    owned, is_hidden = _socket_inodes(process.pid), _is_hidden(process.pid)
     for table in ("tcp", "tcp6"):
         with suppress(OSError), open(f"/proc/self/net/{table}") as rows:
             next(rows, None)
             for row in map(str.split, rows):
                 if row[3] != _TCP_LISTEN:
                     break  # Listeners come first, and a busy box has very many other rows.
-                if row[1].endswith(f":{port:04X}") and (row[9] in owned if owned else int(row[7]) == process.uid):
+                if row[1].endswith(f":{port:04X}") and (int(row[7]) == process.uid if is_hidden else row[9] in owned):
                     return True
     return False
 
@@ -71,6 +71,15 @@ def _unix_table(pid: int) -> list[tuple[str, str]]:
 def _socket_inodes(pid: int) -> set[str]:
     links = (read_link(f"/proc/{pid}/fd/{name}") or "" for name in list_directory(f"/proc/{pid}/fd"))
     return {link[8:-1] for link in links if link.startswith("socket:[")}
+
+
+def _is_hidden(pid: int) -> bool:
+    """Not the same as having no socket, as a server has that is starting or ending."""
+    try:
+        os.readlink(f"/proc/{pid}/root")
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return False
 
 
 def _owner(path: str) -> int | None:

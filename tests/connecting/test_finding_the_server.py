@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
 import socket
 import sys
@@ -136,9 +137,12 @@ def test_a_server_behind_a_tunnel_is_remote_and_gets_no_local_disks():
         pump(far, near)
 
     with Server("mariadb", port=free_port()) as server, socket.create_server(("127.0.0.1", 0)) as listener:
+        # A server with no socket at all, as while it starts, must not be taken for the listener.
+        starting = shutil.copy(shutil.which("sleep"), server.folder / "mysqld")
         threading.Thread(target=tunnel, daemon=True).start()
         address = ["-h", "127.0.0.1", "-P", listener.getsockname()[1]]
-        record = records("--no-defaults", "-uroot", *address, "--count", 2, "--stacks=always")[-1]
+        with running(starting, 99):
+            record = records("--no-defaults", "-uroot", *address, "--count", 2, "--stacks=always")[-1]
     assert (record["server"]["state"], record["server"]["remote"], record["server"]["pid"]) == ("ok", True, None)
     assert (record["disks"], record["stacks"], bool(record["redo"])) == ([], None, True)
 

@@ -6,9 +6,8 @@ from lab.stalls import SCENARIOS, VARIATIONS
 from lab.watching import causes, observe, observe_healthy
 
 QUICK = {
-    ("redo", "mariadb"), ("frozen", "mysql-8.4"), ("throttle", "mariadb"), ("row_lock", "mysql-8.4"),
-    ("row_lock", "mariadb"), ("metadata_lock", "mysql-8.4"), ("global_lock", "mariadb"), ("table_flush", "mysql-8.4"),
-    ("cpu", "mariadb"), ("semi_sync", "mysql-8.4"), ("hung_disk", "mariadb"), ("small_pool", "mysql-8.4"),
+    ("frozen", "mysql-8.4"), ("throttle", "mariadb"), ("row_lock", "mysql-8.4"), ("row_lock", "mariadb"),
+    ("metadata_lock", "mysql-8.4"), ("global_lock", "mariadb"), ("semi_sync", "mysql-8.4"), ("hung_disk", "mariadb"),
 }  # fmt: skip
 CASES = [
     pytest.param(
