@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,10 @@ from lab.servers import MAIN_FLAVOURS, Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
+
+# Started in the background or under nohup, we would hand down to dbtop the order to ignore these.
+for _ending in (signal.SIGINT, signal.SIGHUP):
+    signal.signal(_ending, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
