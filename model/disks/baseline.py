@@ -20,7 +20,7 @@ class Baseline(Struct, frozen=True, omit_defaults=True):
     by_size: dict[int, tuple[float, float]] = {}
     """Requests and their milliseconds at short queues, by `size_class`."""
     since_boot: tuple[float, float] | None = None
-    """Mean latency and request size, as dbtop first found them."""
+    """Mean latency and request size, as dbtop first found them or as `tightened` since."""
 
 
 def size_class(request_bytes: float) -> int:
@@ -48,6 +48,17 @@ def learn(baseline: Baseline, flow: Flow, seconds: float) -> Baseline:
     new = flow.iops * seconds
     totals = (requests * keep + new, milliseconds * keep + new * flow.await_ms)
     return replace(baseline, by_size={**baseline.by_size, size: totals})
+
+
+def tightened(baseline: Baseline, flow: Flow, seconds: float) -> Baseline:
+    """Unloaded latency is no higher than any that was seen, so a lower one corrects the average since boot."""
+    if baseline.since_boot is None or flow.await_ms is None or flow.request_bytes is None:
+        return baseline
+    requests, (mean_ms, mean_bytes) = (flow.iops or 0) * seconds, baseline.since_boot
+    is_telling = requests >= _ENOUGH_REQUESTS and requests * flow.await_ms >= _ENOUGH_MS
+    if is_telling and flow.await_ms < mean_ms / 2 and size_class(flow.request_bytes) >= size_class(mean_bytes) - 1:
+        return replace(baseline, since_boot=(flow.await_ms, flow.request_bytes))
+    return baseline
 
 
 def unloaded_ms(baseline: Baseline, flow: Flow, given_ms: float | None) -> tuple[float, str] | None:

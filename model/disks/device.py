@@ -78,7 +78,8 @@ def advance(memory: DeviceMemory, fields: tuple[int, ...], seconds: float, given
     if changes is None:
         return first_sight(last.name, fields, None)
     rates, in_flight = counters.rates(changes, seconds), counters.in_flight(fields)
-    reads, writes, curves = memory.reads, memory.writes, memory.curves
+    reads = baselines.tightened(memory.reads, rates.read, seconds)
+    writes, curves = baselines.tightened(memory.writes, rates.write, seconds), memory.curves
     if baselines.is_unloaded(rates) and last.hung_s is None:
         reads, writes = baselines.learn(reads, rates.read, seconds), baselines.learn(writes, rates.write, seconds)
     if workload := last.hung_s is None and workload_of(rates):

@@ -50,6 +50,15 @@ def test_averages_since_boot_serve_only_where_they_cannot_have_wrapped(requests,
     )
 
 
+def test_an_average_since_boot_that_is_plainly_too_high_gives_way():
+    disk = disks([reading_second(*INTEL_750[4]), DEEP], start=reading_second(10**6, 1.8, 0, 0))[-1]
+    assert (disk.state, disk.read_saturation.source, int(disk.read_saturation.ratio)) == (
+        "saturated",
+        "provisional",
+        13,
+    )
+
+
 def test_a_given_baseline_wins():
     disk = disks([LONE, DEEP], state=State(Given({"nvme0n1": (1.0, None)})))[-1]
     assert (disk.read_saturation.source, disk.read_saturation.ratio, disk.state) == (
