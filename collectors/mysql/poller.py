@@ -25,6 +25,8 @@ _SLOT_RETURNED_S = 2.5
 # Retrying a wrong password can lock the account, and failed handshakes can get the whole host blocked.
 _RETRY_LOGIN_S = 300.0
 _ACCESS_DENIED = (1044, 1045, 1130, 1698, 1820, 1862, 3118, 3159, 4151)
+_PLUGIN_NOT_LOADED = 1524
+_LOGIN_REMEDY = "Give a login with -u and -p, ~/.my.cnf or --login-path."
 _GLOBAL_GRANT = re.compile(r"GRANT ([A-Z_, ]+) ON \*\.\* TO ")
 _ASSUMED = ("GRANT PROCESS ON *.* TO anyone",)  # Under --skip-grant-tables there are no grants to show.
 _TOO_MANY = (1040, 1203, 1226)
@@ -151,7 +153,12 @@ class SqlPoller:
         self.close()
         code, said = error_code(error), str(error.args[-1]).rstrip(".") if error.args else ""
         if code in _ACCESS_DENIED:
-            self._link = Link("refused", f"{said}. Give a login with -u and -p, ~/.my.cnf or --login-path.", code)
+            self._link = Link("refused", f"{said}. {_LOGIN_REMEDY}", code)
+            self._wait_before_retry(_RETRY_LOGIN_S)
+        elif code == _PLUGIN_NOT_LOADED:
+            # For an account that it does not have, MySQL picks a plugin at random, loaded or not.
+            reason = f"Access denied: there is no such account, or its plugin is off ({said})."
+            self._link = Link("refused", f"{reason} {_LOGIN_REMEDY}", code)
             self._wait_before_retry(_RETRY_LOGIN_S)
         elif code in _TOO_MANY:
             self._link = Link("refused", f"{said}. Use the admin port (-P), if the server has one.", code)

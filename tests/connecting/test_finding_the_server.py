@@ -48,7 +48,8 @@ def test_with_no_flags_the_process_gives_the_socket(box, flavour):
         said = dbtop(
             "doctor", "--no-defaults", "-unobody_here", "-px", wrapper=[*box, *without("sys_ptrace")], status=1
         ).stdout
-        assert all(part in said for part in ("Access denied", "CAP_SYS_PTRACE", "(hidden)  (from command line)"))
+        for part in ("Access denied", "CAP_SYS_PTRACE", "(hidden)  (from command line)"):
+            assert part in said
 
 
 def test_several_servers_need_a_choice(box):

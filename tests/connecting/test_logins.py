@@ -127,6 +127,18 @@ def test_a_wrong_password_is_tried_once_and_the_rest_works(either):
     assert either.status("Aborted_connects") - refusals == 1
 
 
+def test_an_unknown_account_is_denied_whichever_plugin_mysql_picks_for_it(mysql):
+    said = [server_in("--no-defaults", "-S", mysql.socket, f"-unobody{n}", "-px")["message"] for n in range(6)]
+    mysql.sql(
+        "CREATE USER old@localhost",
+        "UPDATE mysql.user SET plugin = 'mysql_native_password' WHERE user = 'old'",
+        "FLUSH PRIVILEGES",
+    )
+    said.append(server_in("--no-defaults", "-S", mysql.socket, "-uold", "-px")["message"])
+    assert "its plugin is off" in said[-1]
+    assert [message for message in said if not (message.startswith("Access denied") and "-u" in message)] == []
+
+
 def test_a_missing_privilege_names_its_grant_once(either):
     either.sql("CREATE USER plain@localhost")
     holder = either.session("BEGIN", "UPDATE sbtest1 SET k = 1 WHERE id = 1")
