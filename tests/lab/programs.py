@@ -58,6 +58,14 @@ def sweeps(pid, *arguments, **more):
     return records("pmp", "-p", pid, *arguments, **more)
 
 
+def caught(taken):
+    """The threads of several sweeps, less the last few that each gave up waiting for, and which it must own up to."""
+    for sweep in taken:
+        if missed := sum(not thread["frames"] for thread in sweep["threads"]):
+            assert any(note.startswith(f"Missed {missed} running") for note in sweep["notes"]), sweep["notes"]
+    return [thread for sweep in taken for thread in sweep["threads"] if thread["frames"]]
+
+
 def functions(thread):
     return [frame["function"] for frame in thread["frames"]]
 

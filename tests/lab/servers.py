@@ -194,11 +194,16 @@ class Server:
 
     def sysbench(self, test, threads, *more):
         """Starts a load, and returns once all its connections are there."""
-        connected = self.status("Threads_connected")
+        # By id, since earlier connections may still be closing.
+        ((newest,),) = self.sql("SELECT CONNECTION_ID()")
+        count = f"SELECT COUNT(*) FROM information_schema.processlist WHERE id > {newest} AND db = 'sbtest'"
         command = [*self.sysbench_command(test, threads, "--time=900", "--mysql-ignore-errors=all", *more), "run"]
-        load = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True)
+        log = self.folder / f"sysbench-{newest}.log"
+        with log.open("w") as output:
+            load = subprocess.Popen(command, stdout=output, stderr=output, start_new_session=True)
         self._cleanup.callback(end, load)
-        until(lambda: self.status("Threads_connected") >= connected + threads - 1, "sysbench to connect", 120, 0.2)
+        until(lambda: load.poll() is not None or self.sql(count)[0][0] >= threads, "sysbench to connect", 120, 0.2)
+        assert load.returncode is None, log.read_text()
         return load
 
     def status(self, name):

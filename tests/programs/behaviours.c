@@ -63,7 +63,9 @@ static void *brief(void *unused) { usleep(rand() % 2000); for (int i = rand() % 
 static void *spin(void *unused) { for (;;) KEEP(unused); return NULL; }
 static void *idle(void *unused) { for (;;) pause(); return unused; }
 
-#define PHASE(name, turns) OPAQUE static void name(void) { for (int i = 0; i < turns; i++) { KEEP(i); } }
+/* One loop serves both phases: a copy that straddled a cache line would run at half the speed. */
+OPAQUE static void burn(int turns) { while (turns--) KEEP(turns); }
+#define PHASE(name, turns) OPAQUE static void name(void) { burn(turns); KEEP(0); }
 PHASE(short_phase, 30000) PHASE(long_phase, 90000)
 static void *bursts(void *unused) { for (;;) { usleep(1); short_phase(); long_phase(); } return unused; }
 

@@ -16,7 +16,7 @@ from dbtop.collectors.stacks.options import SamplerOptions
 from dbtop.model.errors import DbtopError
 from lab.disks import LoopDisk
 from lab.needs import root, tool, until
-from lab.programs import DBTOP, build, dbtop, functions, ready, running, sweeps, thread_states, without
+from lab.programs import DBTOP, build, caught, dbtop, functions, ready, running, sweeps, thread_states, without
 
 
 def asleep(process):
@@ -60,9 +60,9 @@ def test_short_bursts_are_sampled_in_proportion(behaviours):
     root("for perf events")
     with ready(behaviours, "bursts", 1) as target:
         taken = sweeps(target.pid, "-i", "1500")
-    leaves = Counter(functions(t)[0] for sweep in taken for t in sweep["threads"] if t["frames"])
+    seen = Counter(name for sweep in taken for thread in sweep["threads"] for name in functions(thread))
     # The phases last 1 to 3. A fixed short period would put nearly every sample in the first.
-    assert 0.1 < leaves["short_phase"] / (leaves["short_phase"] + leaves["long_phase"]) < 0.45, leaves
+    assert 0.1 < seen["short_phase"] / (seen["short_phase"] + seen["long_phase"]) < 0.45, seen
 
 
 def test_thread_churn_leaks_nothing(behaviours):
@@ -77,9 +77,9 @@ def test_thread_churn_leaks_nothing(behaviours):
 def test_tight_limits_lose_no_thread(behaviours, limit):
     root("for perf events")
     with ready(behaviours, "spin", 60) as target:
-        threads = sweeps(target.pid, wrapper=[tool("prlimit"), limit, *without("ipc_lock")])[0]["threads"]
-    assert len(threads) == 61
-    assert sum(thread["complete"] for thread in threads) >= 60  # The last 3% are not waited for long.
+        taken = sweeps(target.pid, "-i", "4", wrapper=[tool("prlimit"), limit, *without("ipc_lock")])
+    assert [len(sweep["threads"]) for sweep in taken] == [61] * 4
+    assert len({thread["tid"] for thread in caught(taken) if thread["complete"]}) == 61
 
 
 def test_a_library_loaded_where_another_was_gets_its_own_names(behaviours, tmp_path):
@@ -161,8 +161,8 @@ def test_without_perfmon_running_threads_are_caught_in_user_mode(behaviours):
     root("to drop a capability")
     with ready(behaviours, "spin", 2) as target:
         (sweep,) = sweeps(target.pid, wrapper=without("perfmon", "sys_admin", "checkpoint_restore"))
-    caught = [functions(thread)[:1] for thread in sweep["threads"][1:]] == [["spin"], ["spin"]]
-    assert caught or "perf_event_paranoid" in sweep["notes"][0]  # Some kernels allow no unprivileged event.
+    spinning = [functions(thread)[:1] for thread in sweep["threads"][1:]] == [["spin"], ["spin"]]
+    assert spinning or "perf_event_paranoid" in sweep["notes"][0]  # Some kernels allow no unprivileged event.
 
 
 def test_a_low_priority_is_warned_of(behaviours):

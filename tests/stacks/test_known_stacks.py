@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 from lab.needs import root, until
-from lab.programs import addresses, build, functions, running, sweeps, thread_states
+from lab.programs import addresses, build, caught, functions, running, sweeps, thread_states
 
 FIXED = ["plain", "buffer", "huge", "arguments", "cold", "switched", "signals", "alternate", "classes"]
 DYNAMIC = ["dynamic", "aligned", "realigned"]
@@ -39,7 +39,7 @@ def parked(program, count, mode, shapes):
 def check(threads, truths, above_park):
     """Fails on any wrong stack, and returns the threads that were cut short."""
     sampled = [thread for thread in threads if thread["tid"] in truths]
-    assert len(sampled) == len(truths)
+    assert {thread["tid"] for thread in sampled} == truths.keys()
     for thread in sampled:
         truth, seen = truths[thread["tid"]], addresses(thread)
         if thread["complete"]:
@@ -67,7 +67,7 @@ def test_running_threads_are_exact_and_complete_whatever_their_frames(program):
     root("for perf events")
     shapes = [shape for shape in FIXED + DYNAMIC if shape not in ("huge", "alternate")]
     with parked(program, 40, "spin", shapes) as (pid, truths):
-        threads = sweeps(pid, "-i", "3")[-1]["threads"]
+        threads = caught(sweeps(pid, "-i", "4"))
     assert check(threads, truths, [1]) == []
     assert {thread["state"] for thread in threads if thread["tid"] in truths} == {"R"}
 
