@@ -30,6 +30,13 @@ class FileWriter:
         self._outlet.close(patience_s)
 
 
+def write_once(job: FileJob, on_done: Callable[[str | None], None]) -> None:
+    """Returns at once."""
+    writer = FileWriter(on_done)
+    writer.write(job)
+    writer.close(0)
+
+
 def main() -> None:
     inlet = Inlet()
     while message := inlet.receive():

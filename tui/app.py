@@ -11,7 +11,7 @@ from textual.message import Message
 from ..feed.base import Feed
 from ..themes.loading import Theme
 from .canvas import Canvas
-from .controller import Controller
+from .controller import LONGEST_INPUT, Controller
 from .frame import timeline_time
 
 _PANEL_HEADING = re.compile(r"[─-] ([1-5]) ")
@@ -67,7 +67,7 @@ class DbtopApp(App[None], inherit_bindings=False):
         self._press(event.character if event.is_printable and event.character else event.key)
 
     def on_paste(self, event: events.Paste) -> None:
-        for character in " ".join(event.text.split())[:500] if self.controller.ui.prompt else "":
+        for character in " ".join(event.text.split())[:LONGEST_INPUT] if self.controller.desk.ui.prompt else "":
             self.controller.press(character)
         self._redraw()
 
@@ -83,7 +83,7 @@ class DbtopApp(App[None], inherit_bindings=False):
         headings = _PANEL_HEADING.findall(self.canvas.text_at(event.screen_y)[: event.screen_x + 4])
         if event.screen_y == height - 2 and (time := timeline_time(view, width, event.screen_x)):
             self._feed.seek(time)
-        elif headings and not self.controller.ui.prompt:
+        elif headings and not self.controller.desk.ui.prompt:
             self._press(headings[-1])
 
     def _press(self, key: str) -> None:

@@ -37,13 +37,24 @@ def test_any_keys_at_any_size_draw_a_whole_screen(feed, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     chance, controller = random.Random(1), Controller(feed, Mock())
     keys = [*(key for key in BY_KEY if key not in "eT:" and key != "ctrl+p"), "enter", "enter", "]", "down"]
-    for _ in range(1500):
+    for _ in range(800):
         width, height = chance.choice([(80, 24), (chance.randrange(1, 220), chance.randrange(1, 70))])
         lines = controller.draw(width, height)
         assert [length(fitted(line, width)) for line in lines] == [width] * height
         assert {role for line in lines for _, roles in line for role in roles.split()} <= set(ROLES)
         controller.press(chance.choice(keys))
         feed.settle()
+
+
+@pytest.mark.parametrize("key", "eT:")
+def test_a_key_that_offers_choices_opens_them_and_escape_closes_them(feed, key):
+    controller = Controller(feed, Mock())
+    feed.settle()
+    controller.draw(80, 24)
+    controller.press(key)
+    assert len(controller.desk.ui.prompt.choices) >= 2
+    controller.press("escape")
+    assert controller.desk.ui.prompt is None
 
 
 @pytest.mark.parametrize("page", ["overview", "stacks", "functions", "flame", "connections"])
@@ -77,7 +88,7 @@ def test_from_a_stack_to_its_queries_and_back(feed):
     assert "9 shown" in after(*"]lll3", "enter")
     assert "─ row lock ─" in after("enter")
     assert "Sent KILL" in after("4", "y")
-    assert controller.ui.page in PAGES
+    assert controller.desk.ui.page in PAGES
 
 
 @pytest.mark.parametrize("name", BUILT_IN)

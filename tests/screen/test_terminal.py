@@ -17,10 +17,11 @@ from pathlib import Path
 import psutil
 import pytest
 
+from lab.builds import MAIN_FLAVOURS
 from lab.disks import LoopDisk
 from lab.needs import root, tool, until
 from lab.programs import DBTOP, dbtop, ready, records
-from lab.servers import MAIN_FLAVOURS, Server
+from lab.servers import Server
 from lab.terminal import terminal
 
 NO_SERVER = ("--no-defaults", "-S", "/nonexistent/socket")
@@ -150,8 +151,8 @@ def test_an_ascii_locale_and_no_color():
 @pytest.mark.parametrize("ending", ["q", "sigterm", "crash"])
 def test_the_terminal_is_restored_and_a_crash_shows_no_variables(ending, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
-        "import dbtop.tui.controller as c\n"
-        "def fail(self):\n secret = 'hun' + 'ter2'\n raise KeyError\nc.Controller.toggle_idle = fail"
+        "import dbtop.tui.commands.moving as c\n"
+        "def fail(self):\n secret = 'hun' + 'ter2'\n raise KeyError\nc.toggle_idle = fail"
     )
     with terminal(100, 60) as screen:
         screen.run("demo", before=f"PYTHONPATH={tmp_path}")

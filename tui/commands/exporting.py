@@ -1,17 +1,21 @@
 """What the screen can copy, and write to files."""
 
+import os
+import time
 from collections.abc import Callable
 from functools import partial
 
-from ..export.profiles import profile_lines
-from ..export.records import record_json
-from ..export.text import record_text
-from ..model.stacks.groups import flame_counts
-from ..model.stacks.profile import Profile
-from ..model.text import printable
-from .pages import connections, stacks
-from .pages.catalogue import STACK_PAGES
-from .scene import Scene
+from ...export.profiles import profile_lines
+from ...export.records import record_json
+from ...export.text import record_text
+from ...feed.file_writer import FileJob, write_once
+from ...model.stacks.groups import flame_counts
+from ...model.stacks.profile import Profile
+from ...model.text import printable
+from ..desk import Desk
+from ..pages import connections, stacks
+from ..pages.catalogue import STACK_PAGES
+from ..scene import Scene
 
 _STACK_FORMS = (
     ("Stacks as pt-pmp prints them", "pmp", "pmp.txt"),
@@ -19,6 +23,20 @@ _STACK_FORMS = (
     ("Folded stacks", "folded", "folded"),
     ("speedscope profile", "speedscope", "speedscope.json"),
 )
+
+
+def copy(desk: Desk) -> None:
+    if found := _text_to_copy(desk.shown):
+        desk.host.copy_to_clipboard(found[0])
+        desk.tell(f"Sent {found[1]} to the terminal's clipboard, if it allows that (tmux: set-clipboard on).")
+
+
+def choose_export(desk: Desk) -> None:
+    def write(extension: str, content: Callable[[], str]) -> None:
+        path = os.path.abspath(time.strftime(f"dbtop-%Y%m%d-%H%M%S.{extension}"))
+        write_once(FileJob(os.fsencode(path), content()), lambda problem: desk.tell(problem or f"Wrote {path}"))
+
+    desk.choose("Export", [(title, partial(write, end, text)) for title, end, text in _exports(desk.shown)])
 
 
 def _stacks_text(scene: Scene, form: str) -> str:
@@ -29,7 +47,7 @@ def _stacks_text(scene: Scene, form: str) -> str:
     return "".join(profile_lines(profile, form))
 
 
-def exports(scene: Scene) -> list[tuple[str, str, Callable[[], str]]]:
+def _exports(scene: Scene) -> list[tuple[str, str, Callable[[], str]]]:
     """Each with its title and its file's extension."""
     forms = _STACK_FORMS if scene.view.tally else ()
     return [
@@ -39,7 +57,7 @@ def exports(scene: Scene) -> list[tuple[str, str, Callable[[], str]]]:
     ]
 
 
-def text_to_copy(scene: Scene) -> tuple[str, str] | None:
+def _text_to_copy(scene: Scene) -> tuple[str, str] | None:
     """The text, and what to call it."""
     page, findings = scene.ui.page, scene.tick.findings
     if page == "connections":
