@@ -13,6 +13,8 @@ _BRACKET = re.compile(r"[<>()]")
 _ENDS_IN_OPERATOR = re.compile(r"operator ?(?:<|>|-|<=)?$")
 _PLACE = re.compile(r" (at|from) (?=\S)")
 _SOURCE = re.compile(r":\d+$")
+_CACHED = 16384
+_SHORT_LINE = 400
 
 
 def parse_header(line: str) -> tuple[int, str | None] | None:
@@ -25,6 +27,28 @@ def parse_header(line: str) -> tuple[int, str | None] | None:
 
 def parse_frame(line: str, continuation: str = "") -> Frame | None:
     """`continuation` is the rest of a line that gdb wrapped, or the source line that eu-stack puts below."""
+    # Argument values make each line unique. Without them, a dump repeats a few thousand frames.
+    head, _, rest = line.partition(" (")
+    _, closing, place = rest.rpartition(")")
+    if closing and not continuation and not rest.startswith("anonymous"):
+        number, _, function = head.partition(" ")
+        if number[1:].isdecimal() and (frame := _gdb_frame(function, place)):
+            return frame
+    return (_short_frame if len(line) + len(continuation) < _SHORT_LINE else _any_frame)(line, continuation)
+
+
+@lru_cache(maxsize=_CACHED)
+def _gdb_frame(before: str, after: str) -> Frame | None:
+    """From the text round the arguments. None if those parentheses were something else."""
+    line = f"#0 {before} (){after}"
+    match = _FRAME.match(line)
+    if match is None or (match[1] and not match[2]) or (after and not _PLACE.match(after)):
+        return None
+    call = match[3].removesuffix(after)
+    return _any_frame(line, "") if _before_arguments(call) == call[:-3].strip() != "" else None
+
+
+def _any_frame(line: str, continuation: str) -> Frame | None:
     match = _FRAME.match(line)
     if match is None:
         return None
@@ -42,7 +66,9 @@ def parse_frame(line: str, continuation: str = "") -> Frame | None:
     return _frame(digits, _before_arguments(text), "" if is_source else place, place if is_source else "")
 
 
-@lru_cache(maxsize=16384)
+_short_frame = lru_cache(maxsize=_CACHED)(_any_frame)
+
+
 def _frame(digits: str | None, function: str, module: str, source: str) -> Frame:
     address = int(digits, 16) if digits else None
     return Frame(address, None if function in ("", "??") else function, module or None, source or None)

@@ -29,20 +29,23 @@ def read_dump(stream: BinaryIO, name: str, *, whole: bool = False) -> Iterator[S
     frame_line, continuation, frame_indent = "", "", 0
     for raw in pasted_lines(stream, name):
         line = raw.strip()
-        indent = len(raw) - len(raw.lstrip())
+        indent = raw.index(line[0]) if line else 0
         if frame_line:
-            if line and 0 < indent - frame_indent < _LOCALS_INDENT and line[0] != "#" and "\t" not in raw[:indent]:
+            if 0 < indent - frame_indent < _LOCALS_INDENT and line[0] != "#" and "\t" not in raw[:indent]:
                 continuation = f"{continuation[-4096:]} {line}".lstrip()
                 continue
-            yield from builder.add_frame(frame_line, continuation)
+            builder.add_frame(frame_line, continuation)
             frame_line = continuation = ""
         if line.startswith("#"):
             frame_line, frame_indent = line, indent
         elif line:
-            yield from builder.add_other(line)
+            builder.add_other(line)
+        while builder.finished:
+            yield builder.finished.pop(0)
     if frame_line:
-        yield from builder.add_frame(frame_line, continuation)
-    yield from builder.end_sweep()
+        builder.add_frame(frame_line, continuation)
+    builder.end_sweep()
+    yield from builder.finished
 
 
 def read_dump_file(stream: BinaryIO, name: str) -> Iterator[Sweep]:
@@ -70,6 +73,7 @@ def _folded_frame(label: str) -> Frame:
 class _Builder:
     def __init__(self, whole: bool) -> None:
         self._whole = whole
+        self.finished: list[Sweep] = []
         self._saw_dump = False
         self._form = "gdb"
         self._start_sweep()
@@ -85,12 +89,12 @@ class _Builder:
         self._cut_short: set[int] = set()
         self._frames_held = 0
 
-    def add_frame(self, line: str, continuation: str) -> Iterator[Sweep]:
+    def add_frame(self, line: str, continuation: str) -> None:
         frame = parse_frame(line, continuation)
         if frame is None:
             return
         if not self._saw_dump or (self._frames and line[1:3] in ("0 ", "0\t")):
-            yield from self._start_thread(None)  # pstack and a plain `bt` print no header for a lone thread.
+            self._start_thread(None)  # pstack and a plain `bt` print no header for a lone thread.
         if frame.function in (CUT_SHORT, UNREAD, IN_KERNEL):
             self._ending = frame.function
         else:
@@ -98,12 +102,12 @@ class _Builder:
         if len(self._frames) > _MOST_FRAMES_HELD:
             raise DbtopError(f"A stack has over {_MOST_FRAMES_HELD} frames. Dump again with a limit, as in `bt 1000`.")
 
-    def add_other(self, line: str) -> Iterator[Sweep]:
+    def add_other(self, line: str) -> None:
         if header := line.startswith(("Thread ", "TID ")) and parse_header(line):
-            yield from self._start_thread(header)
+            self._start_thread(header)
             self._form = "eu" if line.startswith("TID") else self._form
         elif stamp := line.startswith("TS ") and _TIMESTAMP.match(line):
-            yield from self.end_sweep(float(stamp[1] or stamp[2]))
+            self.end_sweep(float(stamp[1] or stamp[2]))
         elif line.startswith(_STOPPED_EARLY):
             self._ending = line
         elif failure := _EU_FAILURE.match(line):
@@ -115,7 +119,7 @@ class _Builder:
             self._form = "folded"
             self._add_folded(folded[1].split(";")[::-1], int(folded[2]))
             if self._frames_held > _MOST_FRAMES_HELD:
-                yield from self.end_sweep()
+                self.end_sweep()
 
     def _add_folded(self, names: list[str], weight: int) -> None:
         complete = names[-1] != CUT_SHORT
@@ -124,14 +128,14 @@ class _Builder:
         if weight:
             self._threads.append(Thread(0, None, self._table.index(Stack(frames, complete)), weight=weight))
 
-    def _start_thread(self, header: tuple[int, str | None] | None) -> Iterator[Sweep]:
+    def _start_thread(self, header: tuple[int, str | None] | None) -> None:
         if not self._saw_dump:
             # What looked like folded stacks was chatter before the dump.
             self._saw_dump, self._form = True, "gdb"
             self._start_sweep()
         self._end_thread()
         if (header and header[0] in self._tids) or (self._frames_held > _MOST_FRAMES_HELD and not self._whole):
-            yield from self.end_sweep()
+            self.end_sweep()
         self._header = header
 
     def _end_thread(self) -> None:
@@ -145,10 +149,10 @@ class _Builder:
             self._frames_held += len(self._frames)
         self._header, self._frames, self._ending, self._state = None, [], None, None
 
-    def end_sweep(self, time: float | None = None) -> Iterator[Sweep]:
+    def end_sweep(self, time: float | None = None) -> None:
         self._end_thread()
         if self._threads:
-            yield Sweep(time, self._form, None, self._finished_threads(), self._table.stacks())
+            self.finished.append(Sweep(time, self._form, None, self._finished_threads(), self._table.stacks()))
         self._start_sweep()
 
     def _finished_threads(self) -> tuple[Thread, ...]:

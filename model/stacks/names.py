@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import repeat
 
 from ..text import printable
 from .sweep import Frame, Stack
@@ -82,7 +83,7 @@ def frame_label(frame: Frame, executable: str | None = None) -> str:
 def stack_labels(stack: Stack, executable: str | None = None) -> tuple[str, ...]:
     if not stack.frames:
         return (IN_KERNEL if stack.complete else UNREAD,)
-    labels = tuple(frame_label(frame, executable) for frame in stack.frames)
+    labels = tuple(map(frame_label, stack.frames, repeat(executable)))
     return labels if stack.complete or not stack.marks_cut else (*labels, CUT_SHORT)
 
 

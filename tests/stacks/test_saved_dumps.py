@@ -7,10 +7,10 @@ import subprocess
 from collections import Counter
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dbtop.collectors.stacks.dump_lines import parse_frame
+from dbtop.collectors.stacks.dump_lines import _any_frame, parse_frame
 from dbtop.collectors.stacks.dump_reader import read_dump
 from dbtop.export.sweeps import dump_lines
 from dbtop.model.stacks.names import frame_label, stack_labels
@@ -193,3 +193,13 @@ def test_any_sweep_survives_saving(saved):
 def test_any_text_gives_printable_labels(pieces):
     for sweep in read_dump(io.BufferedReader(io.BytesIO("".join(pieces).encode())), "dump"):
         assert all(label and label.isprintable() for stack in sweep.stacks for label in stack_labels(stack))
+
+
+PIECES = ["0x1f ", "in ", "f", " (", "(", ")", "<", ">", " ", " at ", " from ", " - ", "operator", "anonymous", "a:1"]
+
+
+@settings(max_examples=2000)
+@given(st.sampled_from(["#1 ", "#1  0x1f in ", "#x "]), st.lists(st.sampled_from(PIECES), max_size=9))
+def test_dropping_argument_values_never_changes_a_frame(start, pieces):
+    line = (start + "".join(pieces)).strip()
+    assert parse_frame(line) == _any_frame(line, "")
