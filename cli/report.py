@@ -22,7 +22,7 @@ def run(arguments: list[str]) -> int:
     add_source_flags(parser)
     parser.add_argument("--keep-literals", action="store_true", help="keep SQL literals, if the recording has them")
     options = parser.parse_args(arguments)
-    reader, marks = open_path(options, may_be_empty=True)
+    reader, marks = open_path(options)
     summary, progress, span = Summary(), Progress(), reader.span()
     for stepped in stretch(reader, options.start, options.end):
         summary.add(stepped)

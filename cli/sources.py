@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from datetime import time as clock_time
 
+from ..export.fields import moment
 from ..feed.opening import open_source
 from ..model.errors import DbtopError, UsageError
 from ..model.step import Given
@@ -31,23 +32,22 @@ def add_source_flags(parser: argparse.ArgumentParser) -> None:
     add_baseline_flag(parser)
 
 
-def open_path(options: argparse.Namespace, *, may_be_empty: bool = False) -> tuple[Reader, MarksFile | None]:
-    """Also turns `start` and `end` in the options into seconds since 1970."""
+def open_path(options: argparse.Namespace, *, may_grow: bool = False) -> tuple[Reader, MarksFile | None]:
+    """Also turns `start` and `end` in the options into seconds since 1970. If it `may_grow`, they may lie ahead."""
     given = Given(dict(options.baseline), options.redo_capacity)
     reader, is_recording = open_source(options.path, given)
     if is_recording and given != Given():
         say("--redo-capacity and --baseline are for other tools' captures. A recording has its own.")
     span = reader.span()
-    if span is None and not may_be_empty:
-        say(f"{reader.name} holds no ticks yet.")
     latest = span.end if span else time.time()
     options.start = options.start and _epoch(options.start, latest)
     # A time of day is the last such in the recording for the start, and the first after that for the end.
     options.end = options.end and _epoch(options.end, (options.start or latest - _DAY_S + 3600) + _DAY_S)
     is_outside = span and ((options.start or 0) > span.end or (options.end or span.end) < span.start)
-    if span and is_outside and not may_be_empty:
-        covered = " to ".join(time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(t)) for t in (span.start, span.end))
-        raise DbtopError(f"{reader.name} has nothing in that time. It covers {covered}.")
+    if span and is_outside and not may_grow:
+        raise DbtopError(
+            f"{reader.name} has nothing in that time. It covers {moment(span.start)} to {moment(span.end)}."
+        )
     return reader, MarksFile(options.path) if is_recording else None
 
 

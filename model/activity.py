@@ -33,8 +33,7 @@ class Activity(Struct, frozen=True, omit_defaults=True):
 
     @property
     def max_connections(self) -> int | None:
-        text = self.setting("max_connections") or ""
-        return int(text) if text.isdecimal() else None
+        return self.reading.max_connections if self.reading else None
 
     @property
     def usual_qps(self) -> float | None:

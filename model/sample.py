@@ -82,6 +82,8 @@ class IoLimit(Record, frozen=True):
     limit: int
     used: int | None
     """The group's running total of requests or bytes."""
+    file: str | None = None
+    """The cgroup's file that holds the limit."""
 
 
 class StorageReading(Record, frozen=True):
@@ -115,6 +117,21 @@ class StatusReading(Record, frozen=True):
     """Checkpoint ages seen since the last reading, while they were worth watching closely."""
     own_queries: int = 0
     latency_s: float | None = None
+
+    @property
+    def max_connections(self) -> int | None:
+        text = self.settings.get("max_connections", "")
+        return int(text) if text.isdecimal() else None
+
+    @property
+    def free_slots(self) -> int | None:
+        """-1 when the slot that is reserved for an administrator is taken too."""
+        connected, most = self.counters.get("threads_connected"), self.max_connections
+        return None if connected is None or most is None else most - connected
+
+    @property
+    def is_full(self) -> bool:
+        return self.free_slots is not None and self.free_slots <= 0
 
 
 class LogReading(StatusReading, frozen=True):

@@ -15,15 +15,15 @@ _V1_FILES = {
     "wbps": ("write_bps_device", "io_service_bytes", "Write"),
 }
 
-_Found = tuple[str, str, str, str | None]
+_Found = tuple[str, str, str, str | None, str]
 
 
 def io_limits(groups: Cgroups, devices: BlockDevices) -> tuple[IoLimit, ...]:
     """The tightest of each kind for each device."""
     tightest: dict[tuple[str, str], IoLimit] = {}
-    for number, kind, limit, used in (*_version_2(groups), *_version_1(groups)):
+    for number, kind, limit, used, file in (*_version_2(groups), *_version_1(groups)):
         if limit.isdigit() and int(limit):
-            found = IoLimit(devices.name_of(number) or number, kind, int(limit), int(used) if used else None)
+            found = IoLimit(devices.name_of(number) or number, kind, int(limit), int(used) if used else None, file)
             if found.limit < tightest.setdefault((number, kind), found).limit:
                 tightest[number, kind] = found
     return tuple(tightest.values())
@@ -35,7 +35,7 @@ def _version_2(groups: Cgroups) -> Iterator[_Found]:
             totals = _keyed_rows(f"{folder}/io.stat")
             for number, row in limits.items():
                 for kind, total in _V2_TOTALS.items():
-                    yield number, kind, row.get(kind, "max"), totals.get(number, {}).get(total)
+                    yield number, kind, row.get(kind, "max"), totals.get(number, {}).get(total), f"{folder}/io.max"
 
 
 def _keyed_rows(path: str) -> dict[str, dict[str, str]]:
@@ -47,7 +47,8 @@ def _version_1(groups: Cgroups) -> Iterator[_Found]:
     # In v1 a group's limits do not bind the groups below it.
     folder = next(groups.folders("blkio"), None)
     for kind, (limits, totals, direction) in _V1_FILES.items() if folder else ():
-        for line in read_text(f"{folder}/blkio.throttle.{limits}").splitlines():
+        file = f"{folder}/blkio.throttle.{limits}"
+        for line in read_text(file).splitlines():
             number, _, limit = line.partition(" ")
             rows = (row.split() for row in read_text(f"{folder}/blkio.throttle.{totals}").splitlines())
-            yield number, kind, limit, next((row[2] for row in rows if row[:2] == [number, direction]), None)
+            yield number, kind, limit, next((row[2] for row in rows if row[:2] == [number, direction]), None), file

@@ -112,23 +112,20 @@ class SqlPoller:
         reading = replace(reading, own_queries=reading.own_queries + self._earlier_queries)
         self._link, self.settings = Link("ok"), reading.settings
         yield reading
-        connected, most = reading.counters.get("threads_connected", 0), int(reading.settings.get("max_connections", 0))
         # On MariaDB, this statement writes a file in tmpdir.
         may_hang = wants.storage_suspect and "MariaDB" in reading.settings.get("version", "")
         if not may_hang and (log := status.read_innodb_status(reading)):
             yield log
         closely = wants.stalled or wants.row_locks or wants.metadata_locks or self.lists_sessions
         budget = self._close if closely else self._calm
-        is_wanted = self._sees_others and (wants.sessions or closely or connected >= most)
+        is_wanted = self._sees_others and (wants.sessions or closely or reading.is_full)
         if is_wanted and budget.allows(_CLOSE_SHARE if closely else _CALM_SHARE):
             began = time.monotonic()
-            listing = sessions.read(
-                reading.settings, wants, everything=connected >= most, on_demand=self.lists_sessions
-            )
+            listing = sessions.read(reading.settings, wants, everything=reading.is_full, on_demand=self.lists_sessions)
             # A busy server is slow to answer anything, which says nothing of what this cost it.
             budget.spend(min(0.5, max(0.0, time.monotonic() - began - (reading.latency_s or 0))))
             yield listing
-        if connected > most and not self._keep_slot and not self._uses_admin_port():
+        if (reading.free_slots or 0) < 0 and not self._keep_slot and not self._uses_admin_port():
             self.close()
             self._link = Link("ok", _SLOT_NOTE)
             self._wait_before_retry(_SLOT_RETURNED_S)

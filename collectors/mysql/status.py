@@ -59,7 +59,7 @@ class StatusReader:
         counters = {name: int(value) for name, value in values.items() if value.isdecimal()}
         # The stall line moves when the log is resized, and a full server may just have been given more slots.
         has_changed = counters.get("innodb_checkpoint_max_age") != self._last.get("innodb_checkpoint_max_age")
-        is_full = counters.get("threads_connected", 0) >= int(self._variables.get("max_connections", 0))
+        is_full = StatusReading(at, counters, self._variables).is_full
         if at >= self._variables_due or has_changed or is_full:
             self._variables, self._variables_due = self._pairs(_VARIABLES_QUERY), at + _VARIABLES_VALID_S
         settings = self._variables | {name: value for name, value in values.items() if name not in counters}

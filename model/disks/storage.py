@@ -16,6 +16,7 @@ class Throttle(Struct, frozen=True):
     kind: str
     limit: int
     rate: float | None
+    file: str | None = None
 
     @property
     def unit(self) -> str:
@@ -56,7 +57,7 @@ def with_layout(memory: StorageMemory, reading: StorageReading) -> StorageMemory
         old, rate = before.get((limit.device, limit.kind)), None
         if last and old is not None and limit.used is not None and limit.used >= old and reading.at > last.at:
             rate = (limit.used - old) / (reading.at - last.at)
-        throttles.append(Throttle(limit.device, limit.kind, limit.limit, rate))
+        throttles.append(Throttle(limit.device, limit.kind, limit.limit, rate, limit.file))
     return replace(memory, layout=reading, throttles=tuple(throttles))
 
 

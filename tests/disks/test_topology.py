@@ -89,7 +89,10 @@ def test_cgroup_v2_gives_the_tightest_limit_among_the_ancestors(box):
     ):
         write(f"sys/fs/cgroup/{group}/io.max", limits)
         write(f"sys/fs/cgroup/{group}/io.stat", totals)
-    assert set(layout(root)[1].limits) == {IoLimit("sdb", "wiops", 20, 8), IoLimit("sdb", "wbps", 1000, 2)}
+    assert set(layout(root)[1].limits) == {
+        IoLimit("sdb", "wiops", 20, 8, f"{root}/sys/fs/cgroup/db.slice/mysql.service/io.max"),
+        IoLimit("sdb", "wbps", 1000, 2, f"{root}/sys/fs/cgroup/db.slice/io.max"),
+    }
 
 
 def test_partitions_are_not_listed_beside_their_disks(box):

@@ -14,7 +14,7 @@ def check(facts: Facts) -> Finding | None:
     evidence = []
     if facts.tick.link.error == TOO_MANY_CONNECTIONS:
         evidence.append("The server refused dbtop with error 1040, Too many connections.")
-    elif connected is not None and most is not None and connected >= most:
+    elif facts.activity.reading and facts.activity.reading.is_full:
         evidence.append(
             f"{connected} are connected with dbtop, of max_connections={most}; {facts.activity.running} are running."
         )
