@@ -17,6 +17,7 @@ from .settings import Settings
 
 _CONNECT_TIMEOUT_S = 5
 _LONGEST_SOCKET_PATH = 107
+_OTHER_PROTOCOL = "What answers there does not speak MySQL's classic protocol. Check -P or -S: 33060 is the X plugin."
 _CLEAR_TEXT_PLUGINS = ("mysql_clear_password", "dialog")
 _USUAL_SOCKETS = ("/run/mysqld/mysqld.sock", "/var/lib/mysql/mysql.sock", "/tmp/mysql.sock")
 
@@ -78,7 +79,10 @@ def _connect(locator: Locator, ssl_mode: str) -> Connection:
             server_public_key=public_key,
             **tls,
         )
-        connection.log_in(transport)
+        try:
+            connection.log_in(transport)
+        except (IndexError, struct.error, UnicodeError):  # What PyMySQL makes of a packet that is not MySQL's.
+            raise Refused(_OTHER_PROTOCOL) from None
         on_failure.pop_all()
     return connection
 

@@ -12,9 +12,10 @@ import threading
 import psutil
 import pytest
 
+from lab.builds import MAIN_FLAVOURS
 from lab.needs import root, tool, until
 from lab.programs import dbtop, ready, records, running, without
-from lab.servers import MAIN_FLAVOURS, Server, free_port
+from lab.servers import Server, free_port
 from lab.terminal import terminal
 from lab.watching import causes, watching
 

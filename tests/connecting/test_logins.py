@@ -6,9 +6,10 @@ import subprocess
 import psutil
 import pytest
 
+from lab.builds import program, unpacked
 from lab.needs import root, until
 from lab.programs import dbtop, records
-from lab.servers import Server, free_port, program, unpacked
+from lab.servers import Server, free_port
 from lab.terminal import terminal
 from lab.watching import causes, watching
 
@@ -184,6 +185,14 @@ def test_a_failed_handshake_is_not_repeated(mysql):
     flags = ["--no-defaults", "-h127.0.0.1", "-P", mysql.port, "--ssl-mode=VERIFY_CA", "--count", 8, "--interval", 0.1]
     assert records(*flags)[-1]["server"]["state"] == "refused"
     assert mysql.status("Connections") - before == 2
+
+
+def test_the_x_plugins_socket_is_named_as_the_wrong_one_and_tried_once(tmp_path):
+    with Server("mysql-8.4", "--mysqlx=ON", f"--mysqlx-socket={tmp_path}/x") as server:
+        until((tmp_path / "x").exists, "the X plugin")
+        last = records("--no-defaults", "-S", tmp_path / "x", "--count", 5, "--interval", 0.1)[-1]["server"]
+        assert (last["state"], "X plugin" in last["message"]) == ("refused", True)
+        assert server.status("Mysqlx_connections_accepted") == 1
 
 
 def test_a_password_goes_in_clear_text_only_where_that_is_safe_or_allowed(mariadb):

@@ -9,8 +9,8 @@ import pytest
 from dbtop.collectors.mysql.option_files import Option, OptionReader
 from dbtop.collectors.mysql.settings import COMMAND_LINE, Defaults, load_settings
 from dbtop.model.errors import DbtopError
+from lab.builds import program
 from lab.programs import dbtop
-from lab.servers import program
 
 GROUPS = ["client", "mysql", "mysqld"]
 
