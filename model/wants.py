@@ -16,3 +16,5 @@ class Wants(Struct, frozen=True):
     redo_closely: bool = False
     storage_suspect: bool = True
     """No query may need a temporary table, which would hang with the storage."""
+    storage_hangs: bool = True
+    """Even a buffered write may never return. Storage that is only slow is `storage_suspect` alone."""

@@ -17,7 +17,9 @@ from .status import StatusPlan
 
 def check_sql(locator: Locator, *, storage_suspect: bool) -> Iterator[Result]:
     with closing(SqlPoller(locator, StatusPlan(5.0, []))) as poller:
-        wants = Wants(row_locks=True, metadata_locks=True, storage_suspect=storage_suspect)
+        wants = Wants(
+            row_locks=True, metadata_locks=True, storage_suspect=storage_suspect, storage_hangs=storage_suspect
+        )
         readings = {type(reading): reading for reading in poller.poll(wants)}
         link = poller.link()
     status, listing = readings.get(LogReading) or readings.get(StatusReading), readings.get(SessionsReading)

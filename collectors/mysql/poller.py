@@ -112,9 +112,8 @@ class SqlPoller:
         reading = replace(reading, own_queries=reading.own_queries + self._earlier_queries)
         self._link, self.settings = Link("ok"), reading.settings
         yield reading
-        # On MariaDB, this statement writes a file in tmpdir.
-        may_hang = wants.storage_suspect and "MariaDB" in reading.settings.get("version", "")
-        if not may_hang and (log := status.read_innodb_status(reading)):
+        # That statement writes a file in tmpdir.
+        if not wants.storage_hangs and (log := status.read_innodb_status(reading)):
             yield log
         closely = wants.stalled or wants.row_locks or wants.metadata_locks or self.lists_sessions
         budget = self._close if closely else self._calm
@@ -147,6 +146,7 @@ class SqlPoller:
         return self._locator.uses_tcp and str(self._locator.settings.port) in ports
 
     def _fail(self, error: pymysql.MySQLError) -> None:
+        was_logged_in = self._open is not None
         self.close()
         code, said = error_code(error), str(error.args[-1]).rstrip(".") if error.args else ""
         if code in _ACCESS_DENIED:
@@ -160,7 +160,8 @@ class SqlPoller:
         elif code in _TOO_MANY:
             self._link = Link("refused", f"{said}. Use the admin port (-P), if the server has one.", code)
         elif code in (0, 1053, 2003, 2006, 2013):
-            self._link = Link("absent", "The connection was lost. dbtop keeps trying to reconnect.", code or None)
+            lost = "was lost" if was_logged_in else "ended before the login, so check -P or -S"
+            self._link = Link("absent", f"The connection {lost}. dbtop keeps trying to reconnect.", code or None)
         else:
             self._link = Link("refused", f"{said} (error {code}). Check that the mysql client can log in.", code)
             self._wait_before_retry(10)

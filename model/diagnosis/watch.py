@@ -5,7 +5,7 @@ from ..wants import Wants
 from .facts import Facts
 from .verdict import Verdict
 
-_STORAGE_CAUSES = ("fs_frozen", "disk_hung", "disk_full", "io_throttled")
+_HANGS = ("fs_frozen", "disk_hung", "disk_full")
 _BUSY_PCT = 85
 
 
@@ -14,10 +14,10 @@ def wants_of(facts: Facts, verdict: Verdict) -> Wants:
     lock_waiters = facts.in_state("metadata lock", "read lock", "commit lock", "backup lock", "table flush")
     # The counter is known to drift from zero, so it counts only while something runs.
     has_row_waits = bool(running and facts.activity.counter("innodb_row_lock_current_waits"))
-    storage_suspect = (
-        any(cause in verdict.suspicions for cause in _STORAGE_CAUSES)
+    storage_hangs = (
+        any(cause in verdict.suspicions for cause in _HANGS)
         or any(is_frozen(entry.thread.kernel) for entry in facts.blocked)
-        or bool(facts.stuck or facts.stuck_in_commit)
+        or bool(facts.stuck)
     )
     # A suspicion that is not yet raised may be a blip, and is worth the cheap evidence alone.
     stalled = (
@@ -34,7 +34,8 @@ def wants_of(facts: Facts, verdict: Verdict) -> Wants:
         row_locks=has_row_waits and (any(s.time_s for s in facts.active) or facts.listing is None),
         metadata_locks=any(session.time_s for session in lock_waiters),
         redo_closely=redo is not None and redo.async_at is not None and redo.peak_age >= 0.8 * redo.async_at,
-        storage_suspect=storage_suspect,
+        storage_suspect=storage_hangs or "io_throttled" in verdict.suspicions or bool(facts.stuck_in_commit),
+        storage_hangs=storage_hangs,
     )
 
 

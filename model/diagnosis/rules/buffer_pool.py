@@ -6,7 +6,7 @@ from .. import wording
 from ..facts import Facts
 from ..finding import Finding, Rank
 
-_THRASHING_MISSES = 0.1
+_THRASHING_MISSES = 0.03  # Under one load, MariaDB 10.5 counts 18% and 11.8 counts 8%.
 _THRASHING_S = 2.0
 _FEWEST_RUNNING = 4
 _FEWEST_STACKS = 2

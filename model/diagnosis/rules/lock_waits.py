@@ -8,7 +8,7 @@ from ..facts import LASTING_S, Facts
 from ..finding import Finding
 
 NEEDS_LOGIN = "Give dbtop a login with the PROCESS privilege to see the blocker, which is often an idle connection."
-NEEDS_INSTRUMENT = "With performance_schema on, the server names the holder."
+NEEDS_INSTRUMENT = "With performance_schema and its mdl instrument on, the server names the holder."
 
 
 def lasting_waiters(facts: Facts, *states: str) -> list[Session]:
