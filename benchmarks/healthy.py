@@ -9,7 +9,7 @@ from collections import Counter
 
 from measure import print_table
 
-from lab.servers import MAIN_FLAVOURS
+from lab.builds import MAIN_FLAVOURS
 from lab.watching import causes, observe_healthy
 
 

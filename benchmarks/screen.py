@@ -13,8 +13,9 @@ import time
 
 from measure import print_table, run_tool, tree_usage
 
+from lab.builds import CACHE
 from lab.programs import DBTOP
-from lab.servers import CACHE, Server, end, redo_options, run_sql
+from lab.servers import Server, end, redo_options, run_sql
 from lab.terminal import terminal
 
 DOLPHIE = "dolphie==6.18.*"

@@ -12,8 +12,9 @@ from measure import median_of, print_table, run_tool, wall_time
 from dbtop.collectors.process.target import Target
 from dbtop.collectors.stacks.native.client import NativeDumper
 from dbtop.collectors.stacks.options import SamplerOptions
+from lab.builds import MAIN_FLAVOURS
 from lab.programs import DBTOP, sweeps
-from lab.servers import MAIN_FLAVOURS, Server, end, redo_options
+from lab.servers import Server, end, redo_options
 
 GDB = ["gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off", "-ex", "thread apply all bt"]
 TOOLS = {

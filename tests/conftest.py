@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from lab.builds import MAIN_FLAVOURS
 from lab.needs import Unavailable
 from lab.programs import build
-from lab.servers import MAIN_FLAVOURS, Server
+from lab.servers import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")

@@ -5,14 +5,14 @@ import contextlib
 import shlex
 import signal
 
+from lab.builds import ALL_FLAVOURS, MAIN_FLAVOURS
 from lab.needs import Unavailable
 from lab.programs import DBTOP
-from lab.servers import MAIN_FLAVOURS
 from lab.stalls import SCENARIOS, VARIATIONS, staged
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("scenario", choices=SCENARIOS)
-parser.add_argument("flavour", nargs="?", choices=MAIN_FLAVOURS, default=MAIN_FLAVOURS[0])
+parser.add_argument("flavour", nargs="?", choices=ALL_FLAVOURS, default=MAIN_FLAVOURS[0])
 parser.add_argument("--variation", choices=VARIATIONS, default="recipe")
 options = parser.parse_args()
 for number in (signal.SIGTERM, signal.SIGHUP):

@@ -40,6 +40,15 @@ def test_the_root_of_any_queue_is_its_head(queue, sees_all_ahead):
     assert roots(edges) == [(queue[0], frozenset(queue[1:]))]
 
 
+@pytest.mark.parametrize(("pages", "expected"), [(379, ["buffer_pool"]), (32_000, [])])
+def test_a_pool_that_turns_over_is_named_even_if_nobody_waits_for_a_free_page(pages, expected):
+    def counters(second):
+        pool = {"reads": 5800 * second, "read_requests": 70_000 * second, "wait_free": 0, "pages_total": pages}
+        return {f"innodb_buffer_pool_{name}": value for name, value in pool.items()} | {"threads_running": 17}
+
+    assert causes(ticks_of(status_sample(second, counters(second)) for second in range(5)))[-1] == expected
+
+
 def test_a_deadlock_has_no_root():
     assert roots([(1, 2), (2, 1)]) == []
 

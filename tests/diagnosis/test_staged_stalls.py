@@ -1,8 +1,12 @@
 """Each stall, staged on a real server. benchmarks/stalls.py has the times."""
 
+import time
+
 import pytest
 
-from lab.stalls import SCENARIOS, VARIATIONS
+from lab.builds import is_mariadb
+from lab.programs import records
+from lab.stalls import SCENARIOS, VARIATIONS, staged
 from lab.watching import causes, observe, observe_healthy
 
 QUICK = {
@@ -26,10 +30,21 @@ def test_the_first_finding_names_the_cause(name, flavour, variation):
     finding = seen.finding
     assert set(seen.leading) == {SCENARIOS[name].cause}
     assert finding["evidence"] and finding["advice"] and finding["duration_s"] > 0
-    if seen.culprit and (flavour != "mariadb" or name == "row_lock"):
+    if name == "throttle":
+        assert "The limit is in /sys/fs/cgroup/blkio/dbtop-" in " ".join(finding["evidence"])
+    if seen.culprit and (not is_mariadb(flavour) or name == "row_lock"):
         assert (finding["blocker"], finding["kill"]) == (seen.culprit, f"KILL {seen.culprit};")
     elif seen.culprit:
         assert (finding["blocker"], finding["candidates"][0]) == (None, seen.culprit)
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("flavour", ["mysql-5.7", "mysql-8.0"])
+def test_innodb_status_is_not_asked_for_while_tmpdir_is_frozen(flavour):
+    with staged("frozen", flavour) as (stage, stall), stall:
+        time.sleep(1)
+        taken = records(*stage.server.flags, "--count", 4)
+    assert (taken[-1]["server"]["state"], causes(taken[-1])) == ("ok", ["fs_frozen"])
 
 
 def no_login(server):

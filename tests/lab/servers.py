@@ -14,45 +14,10 @@ from pathlib import Path
 
 import pymysql
 
-from .needs import Unavailable, root, tool, until
+from .builds import CACHE, is_mariadb, own_paths, program
+from .needs import tool, until
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "dbtop-tests"
-CONDA_PACKAGES = {
-    "mysql-5.7": ["mysql=5.7"],
-    "mysql-8.0": ["mysql-server=8.0.28"],
-    "mysql-8.4": ["mysql-server=8.4", "mysql-client=8.4"],
-    "mysql-9": ["mysql-server=9"],
-}
-MAIN_FLAVOURS = ["mysql-8.4", "mariadb"]
-ALL_FLAVOURS = [*CONDA_PACKAGES, "mariadb"]
 TABLE_ROWS = 200_000
-
-
-def program(flavour, name):
-    if flavour == "mariadb":
-        return tool({"mysqld": "mariadbd", "mysql": "mariadb"}.get(name, name))
-    prefix = CACHE / flavour
-    if not (prefix / "bin/mysqld").exists():
-        if not shutil.which("micromamba"):
-            raise Unavailable(f"{flavour} comes from conda-forge, and micromamba is not installed")
-        install = ["micromamba", "create", "-yq", "-p", prefix, "--override-channels", "-c", "conda-forge"]
-        subprocess.run([*install, *CONDA_PACKAGES[flavour]], check=True)
-    return str(prefix / "bin" / name)
-
-
-def unpacked(package):
-    """A Debian package's files. Installing it would start a system service."""
-    place = CACHE / package
-    if not place.exists():
-        CACHE.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory() as folder:
-            download = [tool("apt-get"), "download", package]
-            if subprocess.run(download, cwd=folder, capture_output=True).returncode:
-                root("to update the package lists")
-                subprocess.run(["apt-get", "update", "-qq"], check=True)
-                subprocess.run(download, cwd=folder, check=True)
-            subprocess.run(["dpkg-deb", "-x", next(Path(folder).glob("*.deb")), place], check=True)
-    return place
 
 
 def free_port():
@@ -71,8 +36,9 @@ def template(flavour):
     shutil.rmtree(ready, ignore_errors=True)
     CACHE.mkdir(parents=True, exist_ok=True)
     common = ["--no-defaults", f"--datadir={ready}", f"--user={getpass.getuser()}"]
-    if flavour == "mariadb":
-        command = [tool("mariadb-install-db"), *common, "--auth-root-authentication-method=normal", "--skip-test-db"]
+    if is_mariadb(flavour):
+        options = ["--auth-root-authentication-method=normal", "--skip-test-db", "--force"]
+        command = [program(flavour, "mariadb-install-db"), *common, *options]
     else:
         command = [program(flavour, "mysqld"), *common, "--initialize-insecure"]
     subprocess.run(command, check=True, capture_output=True)
@@ -89,7 +55,7 @@ class Server:
     """Use as a context manager: it ends the server and every client that it started."""
 
     def __init__(self, flavour, *options, datadir=None, copy=True, port=None, wrapper=()):
-        self.flavour, self.is_mariadb = flavour, flavour == "mariadb"
+        self.flavour, self.is_mariadb = flavour, is_mariadb(flavour)
         self.binary = program(flavour, "mysqld")
         source = template(flavour) if copy else None
         self._cleanup = contextlib.ExitStack()
@@ -106,6 +72,7 @@ class Server:
             f"--log-error={self.log}",
             f"--user={getpass.getuser()}",
             *([f"--port={port}", "--bind-address=127.0.0.1"] if port else ["--skip-networking"]),
+            *own_paths(flavour),
             "--loose-mysqlx=OFF",
             "--server-id=1",
             "--innodb-buffer-pool-size=512M",
@@ -229,7 +196,7 @@ def end(process):
 
 
 def redo_options(flavour, megabytes):
-    if flavour == "mariadb":
+    if is_mariadb(flavour):
         return [f"--innodb-log-file-size={megabytes}M"]
     if flavour in ("mysql-5.7", "mysql-8.0"):
         return [f"--innodb-log-file-size={megabytes}M", "--innodb-log-files-in-group=2"]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import pymysql
 
+from .builds import is_mariadb
 from .disks import LoopDisk, fio_command, throttled
 from .needs import until
 from .programs import running
@@ -275,9 +276,9 @@ def small_pool(stage):
 
 @scenario("semi_sync")
 def semi_sync(stage):
-    is_mariadb = stage.flavour == "mariadb"
-    name = "rpl_semi_sync_master" if is_mariadb else "rpl_semi_sync_source"
-    plugin = [] if is_mariadb else ["--plugin-load-add=semisync_source.so"]
+    role = "master" if is_mariadb(stage.flavour) or stage.flavour == "mysql-5.7" else "source"
+    name = f"rpl_semi_sync_{role}"
+    plugin = [] if is_mariadb(stage.flavour) else [f"--plugin-load-add=semisync_{role}.so"]
     server = stage.serve("--log-bin=binlog", *plugin, f"--{name}-timeout=600000", warm=False)
 
     @contextlib.contextmanager

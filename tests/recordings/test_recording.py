@@ -23,10 +23,11 @@ from dbtop.feed.cursor import Cursor
 from dbtop.feed.recorder import Recorder
 from dbtop.feed.recorder_messages import RecordingOptions
 from dbtop.recording.files import open_for_reading
+from lab.builds import unpacked
 from lab.disks import LoopDisk
 from lab.needs import root, until
 from lab.programs import DBTOP, dbtop, records, running
-from lab.servers import Server, unpacked
+from lab.servers import Server
 from lab.watching import causes, watching
 
 NO_SERVER = ("--no-defaults", "-S", "/nonexistent/socket")
@@ -242,7 +243,7 @@ def test_what_overflows_the_queue_is_recorded_as_a_gap():
 @pytest.mark.parametrize("floor", ["0", "8M"])
 def test_a_full_disk_pauses_recording_and_nothing_is_lost(floor):
     with LoopDisk(64) as disk:
-        flags = ["--interval", 0.2, "--record", disk.mount / "r", "--min-free", floor]
+        flags = ["--interval", 0.05, "--record", disk.mount / "r", "--min-free", floor]
         with watching(*NO_SERVER, *flags, stderr=subprocess.PIPE) as watcher:
             watcher.first(bool, "a record")
             with disk.full():

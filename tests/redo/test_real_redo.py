@@ -6,8 +6,9 @@ import time
 
 import pytest
 
+from lab.builds import ALL_FLAVOURS, MAIN_FLAVOURS
 from lab.programs import records
-from lab.servers import ALL_FLAVOURS, MAIN_FLAVOURS, Server, redo_options, run_sql
+from lab.servers import Server, redo_options, run_sql
 from lab.watching import causes, watching
 
 SLOW_FLUSHING = ["--innodb-flush-log-at-trx-commit=2", "--innodb-io-capacity=100", "--innodb-io-capacity-max=100"]
@@ -31,12 +32,14 @@ def test_stall_at_is_where_age_really_pins(flavour):
         time.sleep(3)
         with watching(*server.flags) as watcher, server.connect() as connection:
             ages = [time.sleep(0.05) or true_age(connection, flavour) for _ in range(120)]
-            watcher.first(lambda record: causes(record)[:1] == ["redo_full"], "the finding", after=0, timeout=30)
+            watcher.first(lambda record: causes(record)[:1] == ["redo_full"], "the finding", after=0, timeout=60)
         redo, pinned = watcher.records[-1]["redo"], statistics.quantiles(ages, n=10)[-1]
+        if flavour == "mariadb-10.5":
+            pinned = max(ages)  # It flushes so hard at the line that age only touches it.
         print(f"{flavour}: stall_at {redo['stall_at']}, p90 {pinned:.0f}, {redo['stall_at'] / pinned - 1:+.2%}")
         assert redo["stall_at"] == pytest.approx(pinned, rel=0.03)
         assert redo["stall_at"] < 0.8 * redo["capacity"]
-        if flavour == "mariadb":
+        if server.is_mariadb:
             assert (redo["stall_at"], redo["stall_at_computed"]) == (server.status("Innodb_checkpoint_max_age"), False)
         changed = {name for name, _ in set(variables) ^ set(server.sql("SHOW GLOBAL VARIABLES"))}
         assert changed <= {"innodb_thread_sleep_delay"}

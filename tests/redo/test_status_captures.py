@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
+from lab.builds import program
 from lab.programs import dbtop, records
-from lab.servers import program
 
 STATUS = """
 =====================================

@@ -7,9 +7,10 @@ import sys
 
 import pytest
 
+from lab.builds import CACHE
 from lab.needs import root, tool
 from lab.programs import ROOT
-from lab.servers import CACHE, Server
+from lab.servers import Server
 from lab.terminal import terminal
 
 pytestmark = [pytest.mark.matrix, pytest.mark.timeout(900)]

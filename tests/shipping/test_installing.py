@@ -46,7 +46,7 @@ def test_the_wheel_holds_every_layer_and_nothing_else(wheel, repository):
     assert packed == {f"dbtop/{name}" for name in source}
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.matrix)])
 def test_it_works_when_installed(source, wheel, repository, tmp_path):
     root("for the sampler")
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")

@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 
 import jsonschema
 
+from lab.builds import CACHE
 from lab.needs import tool
 from lab.programs import ROOT, dbtop
-from lab.servers import CACHE
 
 DUMP = ROOT / "tests/data/eu-stack-source-mysql84.txt"
 SPEEDSCOPE = "1.22.2"

@@ -4,9 +4,10 @@ import signal
 
 import pytest
 
+from lab.builds import ALL_FLAVOURS, MAIN_FLAVOURS
 from lab.needs import root, until
 from lab.programs import addresses, eu_stack, functions, sweeps, thread_states
-from lab.servers import ALL_FLAVOURS, MAIN_FLAVOURS, Server, end
+from lab.servers import Server, end
 
 FLAVOURS = [pytest.param(f, marks=() if f in MAIN_FLAVOURS else pytest.mark.matrix) for f in ALL_FLAVOURS]
 
