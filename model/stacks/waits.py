@@ -13,13 +13,14 @@ _SIGNATURES = [
 _READS_COMMAND = ("my_net_read_packet", "my_net_read")
 _COMMAND_LOOP = ("do_command", "handle_one_connection")
 _SHALLOW = 2
+_CACHED_STACKS = 1024  # Each keeps its frames alive, at several KiB.
 
 
 def is_nameless(name: str) -> bool:
     return name == "??" or "+0x" in name
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=_CACHED_STACKS)
 def telling_names(stack: Stack) -> tuple[str, ...]:
     """The frames that tell what a thread is doing, innermost first."""
     return tuple(
@@ -40,22 +41,22 @@ def is_frozen(kernel: KernelState) -> bool:
     )
 
 
-@lru_cache(maxsize=4096)
 def wait_of(stack: Stack, kernel: KernelState) -> str:
     if kernel.state == "R":
         return waits.CPU
     if is_frozen(kernel):
         return waits.FROZEN
-    wait = _by_signature(stack, kernel)
+    wait = _by_signature(stack, kernel.state == "D", kernel.syscall)
     if wait == waits.OTHER and kernel.state == "D":
         return waits.DISK_WRITE if kernel.syscall in ("write", "writev") else "in kernel"
     return waits.STOPPED if wait == waits.OTHER and kernel.state in ("T", "t") else wait
 
 
-def _by_signature(stack: Stack, kernel: KernelState) -> str:
+@lru_cache(maxsize=_CACHED_STACKS)
+def _by_signature(stack: Stack, is_blocked: bool, syscall: str | None) -> str:
     names, telling = stack_names(stack), telling_names(stack)
     named = [name for name in telling if not is_nameless(name)]
-    does_io = kernel.state == "D" or (kernel.syscall or "").startswith(("pwrite", "pread", "fsync", "fdatasync"))
+    does_io = is_blocked or (syscall or "").startswith(("pwrite", "pread", "fsync", "fdatasync"))
     if not does_io and _is_idle_by_shape(stack, telling, named):
         return waits.IDLE
     for wait, (frames, callers, syscalls, under) in _SIGNATURES:
@@ -65,7 +66,7 @@ def _by_signature(stack: Stack, kernel: KernelState) -> str:
             not (wait == waits.IDLE and does_io)
             and (not frames or not frames.isdisjoint(names))
             and (not callers or not callers.isdisjoint(caller))
-            and (not syscalls or kernel.syscall in syscalls)
+            and (not syscalls or syscall in syscalls)
             and (not under or not under.isdisjoint(names))
         ):
             return wait
