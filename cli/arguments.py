@@ -109,4 +109,7 @@ def _baseline(text: str) -> tuple[str, tuple[float | None, float | None]]:
     if not name or not (read or write):
         raise argparse.ArgumentTypeError(f"{text!r} is not like nvme0n1=0.13 or sda=0.2,0.5")
     latency = real_number(0.001, 10_000)
-    return name.removeprefix("/dev/"), (latency(read) if read else None, latency(write) if write else None)
+    return name.removeprefix("/dev/").removeprefix("mapper/"), (
+        latency(read) if read else None,
+        latency(write) if write else None,
+    )

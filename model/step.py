@@ -10,7 +10,7 @@ from .diagnosis.facts import Facts
 from .diagnosis.verdict import Verdict, judge
 from .diagnosis.watch import wants_of
 from .disks.device import GivenBaseline
-from .disks.storage import StorageMemory, listed_disks, with_disks, with_layout
+from .disks.storage import StorageMemory, listed_disks, storage_notes, with_disks, with_layout
 from .load import HostLoad, ProcessLoad, advance_host, advance_process, is_other_process
 from .redo.headroom import RedoMemory, advance_redo
 from .sample import Sample
@@ -59,6 +59,7 @@ def step(state: State, sample: Sample) -> tuple[State, Tick, Wants]:
     interval_s = None if state.at is None or sample.priming else sample.at - state.at
     state = _absorb(State(state.given) if sample.priming else state, sample)
     trigger = state.given.trigger
+    notes = (*trigger_notes(trigger, state.activity.reading), *storage_notes(state.storage, state.given.baselines))
     tick = Tick(
         time=sample.time,
         at=sample.at,
@@ -77,7 +78,7 @@ def step(state: State, sample: Sample) -> tuple[State, Tick, Wants]:
         sessions=state.sessions,
         sweep=state.sweep,
         sweep_at=state.sweep_at,
-        notes=sample.notes + sample.link.notes + trigger_notes(trigger, state.activity.reading),
+        notes=sample.notes + sample.link.notes + notes,
         is_triggered=trigger is not None and state.trigger_hits >= trigger.cycles,
     )
     facts = Facts(tick)

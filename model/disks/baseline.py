@@ -21,6 +21,8 @@ class Baseline(Struct, frozen=True, omit_defaults=True):
     """Requests and their milliseconds at short queues, by `size_class`."""
     since_boot: tuple[float, float] | None = None
     """Mean latency and request size, as dbtop first found them or as `tightened` since."""
+    lowest: tuple[float, float] | None = None
+    """Likewise, of the best tick so far, for a device whose averages since boot cannot serve."""
 
 
 def size_class(request_bytes: float) -> int:
@@ -52,13 +54,14 @@ def learn(baseline: Baseline, flow: Flow, seconds: float) -> Baseline:
 
 def tightened(baseline: Baseline, flow: Flow, seconds: float) -> Baseline:
     """Unloaded latency is no higher than any that was seen, so a lower one corrects the average since boot."""
-    if baseline.since_boot is None or flow.await_ms is None or flow.request_bytes is None:
+    requests = (flow.iops or 0) * seconds
+    if requests < _ENOUGH_REQUESTS or not flow.request_bytes or requests * (flow.await_ms or 0) < _ENOUGH_MS:
         return baseline
-    requests, (mean_ms, mean_bytes) = (flow.iops or 0) * seconds, baseline.since_boot
-    is_telling = requests >= _ENOUGH_REQUESTS and requests * flow.await_ms >= _ENOUGH_MS
-    if is_telling and flow.await_ms < mean_ms / 2 and size_class(flow.request_bytes) >= size_class(mean_bytes) - 1:
-        return replace(baseline, since_boot=(flow.await_ms, flow.request_bytes))
-    return baseline
+    seen = (flow.await_ms or 0, flow.request_bytes)
+    mean_ms, mean_bytes = baseline.since_boot or baseline.lowest or (math.inf, 0)
+    if seen[0] >= mean_ms / 2 or size_class(seen[1]) < size_class(mean_bytes) - 1:
+        return baseline
+    return replace(baseline, since_boot=seen) if baseline.since_boot else replace(baseline, lowest=seen)
 
 
 def unloaded_ms(baseline: Baseline, flow: Flow, given_ms: float | None) -> tuple[float, str] | None:
@@ -73,6 +76,8 @@ def unloaded_ms(baseline: Baseline, flow: Flow, given_ms: float | None) -> tuple
         if requests >= _ENOUGH_REQUESTS and milliseconds >= _ENOUGH_MS:
             return milliseconds / requests, LEARNED
     # Larger requests than usual are slower by nature. Smaller ones can only understate the load.
-    if baseline.since_boot and size <= size_class(baseline.since_boot[1]) + 1:
-        return baseline.since_boot[0], PROVISIONAL
-    return None
+    estimate = baseline.since_boot or baseline.lowest
+    if estimate is None or size > size_class(estimate[1]) + 1:
+        return None
+    # The best tick may itself have been overloaded. It can show that things got worse, never that they are well.
+    return (estimate[0], PROVISIONAL) if baseline.since_boot or (flow.await_ms or 0) >= 2 * estimate[0] else None

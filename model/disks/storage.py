@@ -1,5 +1,7 @@
 """All devices together, with what the server keeps on them."""
 
+from collections.abc import Iterator
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -8,6 +10,8 @@ from .device import DeviceMemory, Disk, GivenBaseline, advance, first_sight
 
 ROLES = ("data", "redo", "binlog", "tmp")
 _URGENCY = {"hung": 0, "saturated": 1, "queueing": 2, "ok": 2, "idle": 3}
+_LONG_QUEUE = 32
+_LAYOUT_STALE_S = 5.0
 _LIMIT_UNITS = {"riops": "reads/s", "wiops": "writes/s", "rbps": "bytes read/s", "wbps": "bytes written/s"}
 
 
@@ -40,8 +44,9 @@ class StorageMemory(Struct, frozen=True, omit_defaults=True):
 
 def with_disks(memory: StorageMemory, reading: DiskReading, given: dict[str, GivenBaseline]) -> StorageMemory:
     seconds = 0 if memory.at is None else reading.at - memory.at
+    labels = memory.layout.labels if memory.layout else {}
     devices = {
-        name: advance(known, fields, seconds, given.get(name, (None, None)))
+        name: advance(known, fields, seconds, given.get(name) or given.get(labels.get(name, "")) or (None, None))
         if seconds > 0 and (known := memory.devices.get(name))
         else first_sight(name, fields, reading.uptime_s)
         for name, fields in reading.devices.items()
@@ -59,6 +64,19 @@ def with_layout(memory: StorageMemory, reading: StorageReading) -> StorageMemory
             rate = (limit.used - old) / (reading.at - last.at)
         throttles.append(Throttle(limit.device, limit.kind, limit.limit, rate, limit.file))
     return replace(memory, layout=reading, throttles=tuple(throttles))
+
+
+def storage_notes(memory: StorageMemory, given: dict[str, GivenBaseline]) -> Iterator[str]:
+    layout = memory.layout
+    names = {*memory.devices, *(layout.labels.values() if layout else ())}
+    for name in sorted(given.keys() - names) if memory.devices and layout else ():
+        yield f"--baseline names {name}, which is no device here. Give a whole device, as the screen lists it."
+    for name in dict.fromkeys(name for filesystem in memory.filesystems for name in filesystem.devices):
+        disk = memory.devices[name].disk if name in memory.devices else None
+        if disk and disk.saturation is None and (disk.rates.queue or 0) >= _LONG_QUEUE:
+            yield f"{name} has a long queue, and no known unloaded latency to judge it by. Add --baseline {name}=MS."
+    if layout and layout.filesystems and (memory.at or 0) - layout.at > _LAYOUT_STALE_S:
+        yield "Free space and cgroup limits are out of date: one of the server's filesystems does not answer."
 
 
 def listed_disks(memory: StorageMemory) -> tuple[Disk, ...]:

@@ -3,9 +3,11 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from dbtop.collectors.disks.diskstats import parse_line
 from dbtop.model.disks.counters import deltas, rates
+from dbtop.model.sample import Filesystem, StorageReading
 from dbtop.model.step import Given, State
 from lab.synthetic import INTEL_750, disk_samples, reading_second, running_totals, ticks_of
 
@@ -57,6 +59,38 @@ def test_an_average_since_boot_that_is_plainly_too_high_gives_way():
         "provisional",
         13,
     )
+
+
+def test_a_disk_that_was_never_quiet_and_may_have_wrapped_is_judged_by_its_best_tick():
+    busy = reading_second(*INTEL_750[16])
+    seen = disks([busy, busy, DEEP], start=reading_second(10**9, 0.2, 0, 0), uptime_s=10**7)
+    assert [(disk.state, disk.saturation and round(disk.saturation.ratio)) for disk in seen] == [
+        ("queueing", None),
+        ("queueing", None),
+        ("saturated", 9),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("given", "state", "notes"),
+    [
+        ("vg-data", "saturated", []),
+        ("nvme0n1", "saturated", []),
+        ("nvme0n1p1", "queueing", ["--baseline names nvme0n1p1", "nvme0n1 has a long queue"]),
+    ],
+)
+def test_a_baseline_goes_by_either_name_and_a_missing_one_is_asked_for(given, state, notes):
+    layout = StorageReading(0, (Filesystem("/data", "xfs", ("data",), ("nvme0n1",)),), labels={"nvme0n1": "vg-data"})
+    samples = [replace(sample, storage=layout) for sample in disk_samples(running_totals([DEEP]))]
+    tick = ticks_of(samples, State(Given({given: (0.13, None)})))[-1]
+    assert (tick.disks[0].state, [note.partition(",")[0] for note in tick.notes]) == (state, notes)
+
+
+def test_free_space_that_stops_updating_says_so():
+    first, *rest = disk_samples(running_totals([LONE] * 7))
+    layout = StorageReading(0, (Filesystem("/nfs", "nfs", ("binlog",), ()),))
+    ticks = ticks_of([replace(first, storage=layout), *rest])
+    assert ["out of date" in "".join(tick.notes) for tick in ticks] == [False] * 6 + [True] * 2
 
 
 def test_a_given_baseline_wins():

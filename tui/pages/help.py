@@ -17,7 +17,7 @@ _FIGURES = {
         "util%": "The share of time with any request under way. An SSD reads 100 long before it is full.",
         "queue": "The mean number of requests under way, with its recent past beside it.",
         "r ms, w ms": "Mean latency of reads and of writes. Averages hide the tail: a few requests can be far slower.",
-        "×base": "Latency over the device's unloaded latency for such requests; ~ if averages since boot stand in.",
+        "×base": "Latency over the device's unloaded latency for such requests; ~ if that is only an estimate.",
         "r/s, w/s": "Reads and writes completed a second; rMiB/s and wMiB/s are their bytes.",
         "f/s, f ms": "Cache flushes a second, and their mean latency.",
         "held": "Requests in flight at this moment.",

@@ -34,7 +34,7 @@ def check(facts: Facts) -> Finding | None:
     evidence = [f"Its queue is {number(rates.queue)}, at {number(rates.iops)} requests a second."]
     if saturation and disk.state == "saturated":
         verdict = f"is saturated{how}: requests take {saturation.ratio:.0f} times as long as when it is unloaded"
-        origin = "the average since boot, so provisional" if saturation.source == PROVISIONAL else saturation.source
+        origin = "a provisional estimate" if saturation.source == PROVISIONAL else saturation.source
         now_ms = saturation.ratio * saturation.baseline_ms
         evidence.append(f"They take {number(now_ms)} ms against {number(saturation.baseline_ms)} ms ({origin}).")
     elif by_others:
