@@ -20,9 +20,10 @@ _THREADS = (
 _PROCESSLIST_WITH_THREADS = (
     "SELECT ID, USER, HOST, DB, COMMAND, TIME, STATE, LEFT(INFO, 1000), TID FROM information_schema.PROCESSLIST"
 )
+_NOW = "CONVERT_TZ(NOW(), @@session.time_zone, 'SYSTEM')"  # InnoDB gives its times in the system's zone.
 _TRANSACTIONS = (
-    "SELECT trx_id, trx_mysql_thread_id, TIMESTAMPDIFF(SECOND, trx_started, NOW()), "
-    "TIMESTAMPDIFF(SECOND, trx_wait_started, NOW()), trx_rows_locked, trx_lock_structs "
+    f"SELECT trx_id, trx_mysql_thread_id, TIMESTAMPDIFF(SECOND, trx_started, {_NOW}), "
+    f"TIMESTAMPDIFF(SECOND, trx_wait_started, {_NOW}), trx_rows_locked, trx_lock_structs "
     "FROM information_schema.INNODB_TRX"
 )
 # Never data_locks, nor the sys view that joins it: scanning it can hold up every transaction.

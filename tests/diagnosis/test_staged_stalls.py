@@ -5,9 +5,11 @@ import time
 import pytest
 
 from lab.builds import is_mariadb
+from lab.matrix import EVERY_FLAVOUR
 from lab.programs import records
+from lab.servers import Server
 from lab.stalls import SCENARIOS, VARIATIONS, staged
-from lab.watching import causes, observe, observe_healthy
+from lab.watching import causes, observe, observe_healthy, watching
 
 QUICK = {
     ("frozen", "mysql-8.4"), ("throttle", "mariadb"), ("row_lock", "mysql-8.4"), ("row_lock", "mariadb"),
@@ -45,6 +47,16 @@ def test_innodb_status_is_not_asked_for_while_tmpdir_is_frozen(flavour):
         time.sleep(1)
         taken = records(*stage.server.flags, "--count", 4)
     assert (taken[-1]["server"]["state"], causes(taken[-1])) == ("ok", ["fs_frozen"])
+
+
+@pytest.mark.parametrize("flavour", EVERY_FLAVOUR)
+def test_lock_waits_are_timed_rightly_in_another_time_zone_than_the_systems(flavour):
+    with Server(flavour, "--default-time-zone=-09:30") as server:
+        server.session("BEGIN", "UPDATE sbtest1 SET k = 1 WHERE id = 1")
+        server.background("UPDATE sbtest1 SET k = 2 WHERE id = 1")
+        with watching(*server.flags) as watcher:
+            (finding,) = watcher.first(lambda record: causes(record) == ["row_lock"], "the finding")["findings"]
+    assert 2 <= finding["duration_s"] < 30
 
 
 def no_login(server):

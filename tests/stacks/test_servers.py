@@ -4,15 +4,13 @@ import signal
 
 import pytest
 
-from lab.builds import ALL_FLAVOURS, MAIN_FLAVOURS
+from lab.matrix import EVERY_FLAVOUR
 from lab.needs import root, until
 from lab.programs import addresses, eu_stack, functions, sweeps, thread_states
 from lab.servers import Server, end
 
-FLAVOURS = [pytest.param(f, marks=() if f in MAIN_FLAVOURS else pytest.mark.matrix) for f in ALL_FLAVOURS]
 
-
-@pytest.fixture(scope="module", params=FLAVOURS)
+@pytest.fixture(scope="module", params=EVERY_FLAVOUR)
 def server(request):
     root("to read a server's stacks")
     with Server(request.param) as started:
