@@ -40,6 +40,7 @@ class _Session:
         path = os.fsdecode(options.path)
         self._file, self._marks = WritableFile(path, options.group), MarksFile(path)
         self._writer, self._backlog = Writer(self._file.database), Backlog(options.before_s)
+        self._newest = 0.0
         if options.group is not None:
             self._marks.append()  # Others may have no right to create it.
         mount = mount_of(os.path.realpath(path), read_mounts("/proc/self/mountinfo"))
@@ -64,17 +65,25 @@ class _Session:
     def _take(self, delivery: Delivery) -> None:
         if delivery.entry:
             self._backlog.add(delivery.entry)
+            self._newest = delivery.entry.time
         if delivery.mark:
             try:
                 self._marks.append(delivery.mark)
             except DbtopError as error:
                 self._inlet.reply(msgpack.encode(replace(self._status, problem=str(error))))
 
+    def _trim(self) -> None:
+        most_s = self._options.max_age_s
+        if self._writer.trim(most_s and self._newest - most_s, self._options.max_bytes):
+            self._file.settle()
+
     def _flush(self) -> None:
         options, entries, problem = self._options, self._backlog.due(), None
-        if not entries:
-            return
         try:
+            # Also when nothing is written: what has expired may be what frees the space.
+            self._trim()
+            if not entries:
+                return
             if self._file.free_bytes() < options.min_free_bytes:
                 problem = (
                     f"Recording waits for {size(options.min_free_bytes)} of space. Free some, or lower --min-free."
@@ -82,7 +91,7 @@ class _Session:
             else:
                 self._writer.append(entries)
                 self._backlog.remove(len(entries))
-                self._writer.trim(options.max_age_s and entries[-1].time - options.max_age_s, options.max_bytes)
+                self._trim()
                 self._file.settle()
         except (sqlite3.Error, OSError) as error:
             problem = f"Recording is paused: {error}. It resumes when the file can be written again."

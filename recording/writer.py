@@ -60,11 +60,13 @@ class Writer:
                     number += 1
         self._next, self._state, self._incident = number, state, incident
 
-    def trim(self, oldest_time: float | None, most_bytes: int | None) -> None:
-        """Drops whole segments, and never the last."""
+    def trim(self, oldest_time: float | None, most_bytes: int | None) -> bool:
+        """Drops whole segments, and never the last. Returns whether it dropped any."""
         dropped = False
         while second := self._database.execute("SELECT first, time FROM segments ORDER BY first LIMIT 1, 1").fetchone():
-            is_old = oldest_time is not None and second[1] <= oldest_time
+            # By its own end, since a gap of days may lie before the next.
+            end = self._scalar(f"SELECT last_time FROM chunks WHERE first < {second[0]:d} ORDER BY first DESC LIMIT 1")
+            is_old = oldest_time is not None and (end or 0) < oldest_time
             if not is_old and (most_bytes is None or self._used_bytes() <= most_bytes):
                 break
             with self._database as database:
@@ -77,6 +79,7 @@ class Writer:
             dropped = True
         if dropped:
             self._database.executescript("PRAGMA incremental_vacuum")
+        return dropped
 
     def _used_bytes(self) -> int:
         pages = self._scalar("PRAGMA page_count") - self._scalar("PRAGMA freelist_count")
