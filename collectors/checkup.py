@@ -119,8 +119,11 @@ def check_dumper(name: str, locator: Locator) -> Iterator[Result]:
         except DbtopError as error:
             yield Result(LIMITED, program, str(error))
             return
-    process = locator.locate().process
-    if name != "py-spy" and process and (hazard := ptrace_hazard(Target(process.pid))):
+    hazard = None
+    if name != "py-spy" and (process := locator.locate().process):
+        with closing(Target(process.pid)) as server:
+            hazard = ptrace_hazard(server)
+    if hazard:
         yield Result(LIMITED, program, f"It works, but would be refused now: {hazard}.")
     else:
         yield Result(OK, program, "worked on a test process")

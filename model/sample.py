@@ -99,7 +99,6 @@ class LogSection(Record, frozen=True):
 
     lsn: int
     checkpoint_lsn: int
-    flushed_lsn: int | None = None
     oldest_dirty_lsn: int | None = None
     max_checkpoint_age: int | None = None
     capacity: int | None = None

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from typing import Any
 
 import pymysql
+from pymysql.constants import ER
 
 from ...model.errors import DbtopError
 from ..process.listeners import is_same_file, likely_listeners
@@ -18,6 +19,10 @@ from .settings import Settings
 _CONNECT_TIMEOUT_S = 5
 _LONGEST_SOCKET_PATH = 107
 _OTHER_PROTOCOL = "What answers there does not speak MySQL's classic protocol. Check -P or -S: 33060 is the X plugin."
+_WITHHELD = (
+    "Access denied. Your stored password was not sent, as this server runs under an account that dbtop does not know. "
+    "If you trust it, name its socket with -S."
+)
 _CLEAR_TEXT_PLUGINS = ("mysql_clear_password", "dialog")
 _USUAL_SOCKETS = ("/run/mysqld/mysqld.sock", "/var/lib/mysql/mysql.sock", "/tmp/mysql.sock")
 
@@ -83,6 +88,10 @@ def _connect(locator: Locator, ssl_mode: str) -> Connection:
             connection.log_in(transport)
         except (IndexError, struct.error, UnicodeError):  # What PyMySQL makes of a packet that is not MySQL's.
             raise Refused(_OTHER_PROTOCOL) from None
+        except pymysql.OperationalError as error:
+            if password is None and settings.get("password") and error.args[0] == ER.ACCESS_DENIED_ERROR:
+                raise Refused(_WITHHELD) from None
+            raise
         on_failure.pop_all()
     return connection
 

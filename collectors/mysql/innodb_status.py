@@ -24,7 +24,6 @@ def parse_log_section(status: str) -> LogSection | None:
     return LogSection(
         figures["Log sequence number"],
         figures["Last checkpoint at"],
-        figures.get("Log flushed up to"),
         figures.get("Pages flushed up to"),
         figures.get("Max checkpoint age"),
         figures.get("Log capacity used") or figures.get("Log capacity"),

@@ -98,7 +98,7 @@ class Locator:
             return Located(note=_REMOTE, is_remote=True)
         found = find_processes(SERVER_NAMES)
         if self.uses_tcp:
-            process = next((process for process in found if listens_on_port(process, settings.port)), None)
+            process = next((p for p in found if listens_on_port(p, settings.host, settings.port)), None)
             return Located(process) if process else self._nothing_at(f"port {settings.port}", None)
         wanted = typed or self._followed or (None if chosen else settings.get("socket"))
         sockets = {process: unix_listeners(process) for process in found}

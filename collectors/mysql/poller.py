@@ -43,7 +43,7 @@ class SqlPoller:
         self._notes: dict[str, str] = {}
         self._connecting_since: float | None = None
         self._retry: tuple[float, object] = (0.0, None)
-        self._earlier_queries = 0
+        self._earlier_queries, self._innodb_status_due = 0, 0.0
         self._sees_others = True
         self._calm, self._close = Budget(burst_s=0.1), Budget(burst_s=1.0)
         self.settings: Mapping[str, str] = {}
@@ -77,6 +77,7 @@ class SqlPoller:
         opened, self._open = self._open, None
         if opened:
             self._earlier_queries += opened[0].asked
+            self._innodb_status_due = opened[1].innodb_status_due
             opened[0].close()
 
     def close_if_idle(self) -> None:
@@ -93,7 +94,7 @@ class SqlPoller:
             channel = Channel(connect(self._locator), self._notes)
         finally:
             self._connecting_since = None
-        self._open = channel, StatusReader(channel, self._plan), SessionsReader(channel)
+        self._open = channel, StatusReader(channel, self._plan, self._innodb_status_due), SessionsReader(channel)
         self._notes.clear()
         user, _, host = (channel.ask("SELECT CURRENT_USER()")[0][0] or "").rpartition("@")
         channel.account = "@".join("'" + part.replace("'", "''") + "'" for part in (user, host))

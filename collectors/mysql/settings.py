@@ -81,11 +81,14 @@ class Settings:
 
     @property
     def ssl_mode(self) -> str:
+        later: set[str] = set()
         for name in reversed(self.options):
-            if name == "ssl-mode":
-                return (self.get(name) or "").upper()
-            if name == "ssl" and not self.is_on(name):
+            mode = (self.get(name) or "").upper()
+            if name == "ssl-mode" and not (mode == "DISABLED" and "ssl" in later and self.is_on("ssl")):
+                return mode
+            if name == "ssl" and not self.is_on(name) and not later & {"ssl-ca", "ssl-capath", "ssl-cert"}:
                 return "DISABLED"
+            later.add(name)
             if name == "ssl-verify-server-cert" and self.is_on(name):
                 return "VERIFY_IDENTITY"
         return "VERIFY_CA" if self.get("ssl-ca") or self.get("ssl-capath") else "PREFERRED"

@@ -26,7 +26,7 @@ _VARIABLES = [
     *(f"{prefix}_timeout" for prefix in _SEMI_SYNC),
 ]
 _VARIABLES_VALID_S = 10.0
-_SLOW_STATUS_FACTOR = 50
+_SLOW_STATUS_FACTOR, _LONGEST_BACKOFF_S = 50, 60.0
 
 
 def _query(kind: str, names: list[str]) -> str:
@@ -44,11 +44,11 @@ class StatusPlan(NamedTuple):
 
 
 class StatusReader:
-    def __init__(self, channel: Channel, plan: StatusPlan) -> None:
+    def __init__(self, channel: Channel, plan: StatusPlan, innodb_status_due: float) -> None:
         self._channel, self._innodb_status_every_s = channel, plan.innodb_status_every_s
         self._counters_query = _query("STATUS", _COUNTERS + plan.extra_counters)
         self._variables: dict[str, str] = {}
-        self._variables_due = self._innodb_status_due = 0.0
+        self._variables_due, self.innodb_status_due = 0.0, innodb_status_due
         self._ages: list[int] = []
         self._last: dict[str, int] = {}
 
@@ -68,7 +68,7 @@ class StatusReader:
 
     def read_innodb_status(self, reading: StatusReading) -> LogReading | None:
         """That statement takes latches, so it is sent only where nothing else has the LSNs, and rarely."""
-        if not needs_innodb_status(reading) or reading.at < self._innodb_status_due:
+        if not needs_innodb_status(reading) or reading.at < self.innodb_status_due:
             return None
         log = self._log_section()
         return LogReading(time.monotonic(), reading.counters, reading.settings, log) if log else None
@@ -81,8 +81,10 @@ class StatusReader:
     def _log_section(self) -> LogSection | None:
         began = time.monotonic()
         rows = self._channel.try_ask("SHOW ENGINE INNODB STATUS", "PROCESS ON *.*")
-        pause_s = max(self._innodb_status_every_s * 0.98, _SLOW_STATUS_FACTOR * (time.monotonic() - began))
-        self._innodb_status_due = began + pause_s
+        took_s = time.monotonic() - began
+        backoff_s = min(_SLOW_STATUS_FACTOR * took_s, took_s + _LONGEST_BACKOFF_S)
+        pause_s = max(self._innodb_status_every_s * 0.98, backoff_s)
+        self.innodb_status_due = began + pause_s
         return parse_log_section(rows[0][2] or "") if rows else None
 
     def _pairs(self, query: str) -> dict[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...model.stacks.sweep import KernelState
-from .procfs import decode, read_link
+from .procfs import decode, read_link, read_text, status_field
 from .syscalls import TAKES_DESCRIPTOR, syscall_name
 from .target import Target
 
@@ -34,6 +34,15 @@ def name_and_state(target: Target, tid: int) -> tuple[str, str] | None:
     head, _, tail = target.read(tid, "stat").rpartition(b") ")
     state = decode(tail[:1])
     return (decode(head.partition(b"(")[2]), state) if state and state not in _DEAD else None
+
+
+def runs_of(target: Target, tid: int) -> int | None:
+    """How often a thread has had a CPU. A kernel without scheduler statistics shows zeros, but counts switches."""
+    if (runs := target.read(tid, "schedstat").split()[2:]) and int(runs[0]):
+        return int(runs[0])
+    status = read_text(f"task/{tid}/status", target.directory)
+    switches = [int(n) for kind in ("voluntary", "nonvoluntary") for n in status_field(status, f"{kind}_ctxt_switches")]
+    return sum(switches) if switches else None
 
 
 def kernel_state(

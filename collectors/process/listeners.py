@@ -2,13 +2,15 @@
 
 import os
 import re
+import struct
 from contextlib import suppress
+from ipaddress import ip_address
 
 from .discovery import Process
 from .procfs import list_directory, read_link, read_text
 
 _UNIX_LISTENER = re.compile(r"^\S+ \S+ \S+ 00010000 0001 01 +(\d+) ([^@\n].*)$", re.MULTILINE)
-_X_PROTOCOL = re.compile(r"mysqlx|x\.sock$")
+_X_PROTOCOL = re.compile(r"mysqld?x|(?<![a-z])x\.sock$")
 _TCP_LISTEN = "0A"
 _MOST_LINKS = 40
 
@@ -28,7 +30,7 @@ def likely_listeners(process: Process) -> list[str]:
     return named[-1:] or [path for path in likely if _owner(path) == process.uid]
 
 
-def listens_on_port(process: Process, port: int) -> bool:
+def listens_on_port(process: Process, host: str, port: int) -> bool:
     """In our own network namespace. Where its files are hidden, the socket's owner has to do."""
     owned, is_hidden = _socket_inodes(process.pid), _is_hidden(process.pid)
     for table in ("tcp", "tcp6"):
@@ -37,9 +39,20 @@ def listens_on_port(process: Process, port: int) -> bool:
             for row in map(str.split, rows):
                 if row[3] != _TCP_LISTEN:
                     break  # Listeners come first, and a busy box has very many other rows.
-                if row[1].endswith(f":{port:04X}") and (int(row[7]) == process.uid if is_hidden else row[9] in owned):
+                is_its = int(row[7]) == process.uid if is_hidden else row[9] in owned
+                if is_its and row[1].endswith(f":{port:04X}") and _serves(row[1].partition(":")[0], host):
                     return True
     return False
+
+
+def _serves(bound: str, host: str) -> bool:
+    """`bound` is in the kernel's hexadecimal words. A name is not looked up, and fits any address."""
+    try:
+        wanted = ip_address(host)
+    except ValueError:
+        return True
+    address = ip_address(b"".join(struct.pack("=I", int(bound[n : n + 8], 16)) for n in range(0, len(bound), 8)))
+    return address.is_unspecified or wanted.is_unspecified or wanted in (address, getattr(address, "ipv4_mapped", None))
 
 
 def reachable(pid: int, path: str) -> str:

@@ -8,7 +8,7 @@ from ...model.sample import BlockedThread, ProcessReading, ThreadScan
 from ..budget import Budget
 from .cgroups import Cgroups
 from .discovery import Process
-from .kernel_state import observe, thread_states
+from .kernel_state import observe, runs_of, thread_states
 from .procfs import decode, read_short, read_text, split_stat, status_field
 from .target import Target, TargetGone
 
@@ -75,6 +75,5 @@ def _scan(target: Target) -> ThreadScan:
     blocked: list[BlockedThread] = []
     for tid, name, state in states:
         if state == "D" and len(blocked) < _MOST_BLOCKED:
-            runs = target.read(tid, "schedstat").split()[2:]
-            blocked.append(BlockedThread(tid, name, observe(target, tid, state), int(runs[0]) if runs else None))
+            blocked.append(BlockedThread(tid, name, observe(target, tid, state), runs_of(target, tid)))
     return ThreadScan(time.monotonic(), sum(state == "R" for _, _, state in states), tuple(blocked))

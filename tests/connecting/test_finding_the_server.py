@@ -12,6 +12,8 @@ import threading
 import psutil
 import pytest
 
+from dbtop.collectors.process.discovery import describe
+from dbtop.collectors.process.listeners import listens_on_port, unix_listeners
 from lab.builds import MAIN_FLAVOURS
 from lab.needs import root, tool, until
 from lab.programs import dbtop, ready, records, running, without
@@ -51,6 +53,20 @@ def test_with_no_flags_the_process_gives_the_socket(box, flavour):
         ).stdout
         for part in ("Access denied", "CAP_SYS_PTRACE", "(hidden)  (from command line)"):
             assert part in said
+
+
+def test_only_the_x_plugins_socket_is_passed_over(tmp_path):
+    with contextlib.ExitStack() as held:
+        for name in ("mysqlx.sock", "db1-x.sock", "zabbix.sock", "sandbox.sock"):
+            held.enter_context(socket.create_server(str(tmp_path / name), family=socket.AF_UNIX))
+        found = {os.path.basename(path) for path in unix_listeners(describe(os.getpid()))}
+    assert found == {"zabbix.sock", "sandbox.sock"}
+
+
+def test_a_port_belongs_to_a_process_only_at_the_address_that_it_is_bound_to():
+    with socket.create_server(("127.0.0.2", 0)) as listener:
+        port, hosts = listener.getsockname()[1], ("127.0.0.2", "127.0.0.3", "localhost")
+        assert [listens_on_port(describe(os.getpid()), host, port) for host in hosts] == [True, False, True]
 
 
 def test_several_servers_need_a_choice(box):
@@ -114,6 +130,7 @@ def exchange(number, payload):
     return peer.recv(4096)
 exchange(0, b"\\n8.0.0\\0" + b"1" * 12 + b"\\0\\xff\\xf7!\\2\\0\\xff\\0\\x15" + bytes(10) + b"1" * 12 + b"\\0x\\0")
 print(exchange(2, b"\\xfemysql_clear_password\\0")[4:], flush=True)
+exchange(4, b"\\xff\\x15\\4#28000Access denied")
 input()
 """
     with ready(*box, sys.executable, "-c", script) as impostor:
@@ -123,7 +140,8 @@ input()
             None,
             True,
         )
-        assert records(*QUICK, "--pid", pid, wrapper=box, env=environment)[0]["server"]["pid"] == pid
+        chosen = records(*QUICK, "--pid", pid, wrapper=box, env=environment)[0]["server"]
+        assert (chosen["pid"], "password was not sent" in chosen["message"]) == (pid, True)
         assert impostor.stdout.readline() == "b'\\x00'\n"
 
 

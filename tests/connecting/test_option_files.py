@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from dbtop.collectors.mysql.option_files import Option, OptionReader
-from dbtop.collectors.mysql.settings import COMMAND_LINE, Defaults, load_settings
+from dbtop.collectors.mysql.settings import COMMAND_LINE, Defaults, Settings, load_settings
 from dbtop.model.errors import DbtopError
 from lab.builds import program
 from lab.programs import dbtop
@@ -90,6 +90,20 @@ def test_a_mistake_names_its_line_and_never_quotes_it(tmp_path, text, cause):
     (tmp_path / "my.cnf").write_text(text)
     said = dbtop(f"--defaults-file={tmp_path}/my.cnf", status=1).stderr
     assert (cause in said, "hunter2" in said) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("options", "mode"),
+    [
+        ("ssl-mode=DISABLED ssl=1", "PREFERRED"),
+        ("ssl-mode=REQUIRED ssl=1", "REQUIRED"),
+        ("ssl-mode=DISABLED ssl-ca=x", "DISABLED"),
+        ("ssl=0 ssl-ca=x", "VERIFY_CA"),
+        ("ssl-ca=x ssl=0", "DISABLED"),
+    ],
+)
+def test_a_later_tls_option_overrides_an_earlier_one(options, mode):
+    assert Settings(Option(*option.split("="), "file") for option in options.split()).ssl_mode == mode
 
 
 def test_an_include_loop_ends(tmp_path):

@@ -91,7 +91,7 @@ def test_percona_57_stalls_on_modified_age_and_percona_80_reports_its_own_line()
         return ticks_of([Sample(0, 0, Link("ok"), status=reading)])[0].redo
 
     files = {"innodb_log_file_size": str(48 * MIB), "innodb_log_files_in_group": "2"}
-    old = redo(files, {"innodb_checkpoint_max_age": 80826164}, LogSection(9000, 1000, 9000, 4000))
+    old = redo(files, {"innodb_checkpoint_max_age": 80826164}, LogSection(9000, 1000, 4000))
     assert (old.age, old.stall_at) == (5000, 80826164 - 80826164 // 16)
     new = redo(files | {"innodb_log_spin_cpu_abs_lwm": "80"}, {"innodb_checkpoint_max_age": 80576000}, None)
     assert (new.age, new.stall_at, new.is_computed) == (8000, 80576000, False)

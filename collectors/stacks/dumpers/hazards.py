@@ -4,7 +4,7 @@ import re
 import time
 
 from ....model.text import counted
-from ...process.kernel_state import thread_states
+from ...process.kernel_state import runs_of, thread_states
 from ...process.procfs import list_directory, read_link, read_text, status_field
 from ...process.target import Target
 from ..symbols.elf import Elf
@@ -34,12 +34,11 @@ def tracer_of(target: Target) -> int:
 
 def _stuck_threads(target: Target) -> int:
     """Brief D states are part of normal I/O. A stuck thread does not run at all between two looks."""
-    waiting = {tid: target.read(tid, "schedstat") for tid, _, state in thread_states(target) if state == "D"}
+    waiting = {tid: runs_of(target, tid) for tid, _, state in thread_states(target) if state == "D"}
     if waiting:
         time.sleep(_STUCK_S)
     return sum(
-        state == "D" and target.read(tid, "schedstat") == waiting[tid]
-        for tid, _, state in thread_states(target, waiting)
+        state == "D" and runs_of(target, tid) == waiting[tid] for tid, _, state in thread_states(target, waiting)
     )
 
 
