@@ -6,6 +6,7 @@ import textwrap
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from functools import partial
 
 from ..collectors import checkup
@@ -66,8 +67,10 @@ def _settings_lines(settings: Settings) -> Iterator[str]:
 
 
 def _has_blocked_thread(locator: Locator) -> bool:
-    process = locator.locate().process
-    return process is not None and any(state == "D" for _, _, state in thread_states(Target(process.pid)))
+    if (process := locator.locate().process) is None:
+        return False
+    with closing(Target(process.pid)) as target:
+        return any(state == "D" for _, _, state in thread_states(target))
 
 
 def _within_time(subject: str, check: Check) -> Iterator[Result]:
@@ -80,6 +83,8 @@ def _within_time(subject: str, check: Check) -> Iterator[Result]:
                 results.put(result)
         except (DbtopError, OSError) as error:
             results.put(Result(FAILED, subject, str(error)))
+        except Exception as error:
+            results.put(Result(FAILED, subject, f"{type(error).__name__}: {error}. Please report this."))
         finally:
             results.put(None)
 

@@ -39,8 +39,11 @@ def _run(arguments: list[str]) -> int:
     except DbtopError as error:
         say(str(error))
         return 2 if isinstance(error, UsageError) else 1
-    except (KeyboardInterrupt, BrokenPipeError):
+    except BrokenPipeError:
         return 0
+    except KeyboardInterrupt:  # Commands that run until they are ended catch this themselves.
+        say("Interrupted.")
+        return 1
     except SystemExit as end:
         return end.code if isinstance(end.code, int) else 0
     except OSError as error:

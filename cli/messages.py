@@ -8,6 +8,7 @@ from ..model.text import printable
 
 _BAR = 30
 _QUIET_S = 1.0
+_CEASED_S = 600.0
 
 
 def say(message: str) -> None:
@@ -17,16 +18,18 @@ def say(message: str) -> None:
 
 
 class Notes:
-    """Says each thing once."""
+    """Says each thing once, and again only if it comes back after it had ceased."""
 
     def __init__(self) -> None:
-        self._said: set[str] = set()
+        self._last_true: dict[str, float] = {}
 
     def say(self, *messages: str | None) -> None:
-        for message in messages:
-            if message and message not in self._said:
-                self._said.add(message)
+        now = time.monotonic()
+        self._last_true = {message: at for message, at in self._last_true.items() if now - at < _CEASED_S}
+        for message in filter(None, messages):
+            if message not in self._last_true:
                 say(message)
+            self._last_true[message] = now
 
 
 class Progress:

@@ -3,6 +3,7 @@
 import argparse
 import time
 from collections.abc import Iterator
+from contextlib import nullcontext, suppress
 
 from ..export.fields import moment
 from ..feed.cursor import stretch
@@ -48,7 +49,8 @@ def replay(options: argparse.Namespace, *, saves_marks: bool = True) -> int:
     if options.follow and marks is None:
         raise UsageError(f"--follow needs a dbtop recording, and {reader.name} is another tool's capture.")
     if not wants_screen(options):
-        print_records(_ticks(reader, options), options.format, options.count)
+        with suppress(KeyboardInterrupt) if options.follow else nullcontext():
+            print_records(_ticks(reader, options), options.format, options.count)
         return 0
     if options.end:
         raise UsageError("--to is for --format and for `dbtop report`. The screen always has the whole recording.")

@@ -30,6 +30,10 @@ def moment(epoch: float) -> str:
     return clock(epoch, "%Y-%m-%d %H:%M:%S")
 
 
+def count(value: int | None) -> str:
+    return UNKNOWN if value is None else str(value)
+
+
 def percent(value: float | None) -> str:
     return UNKNOWN if value is None else f"{value:.0f}"
 
@@ -56,7 +60,7 @@ DISK_COLUMNS = {
     "writes": Column("w/s", 5, lambda d: number(d.rates.write.iops)),
     "read_bytes": Column("rMiB/s", 6, lambda d: _megabytes(d.rates.read.bytes_per_s)),
     "write_bytes": Column("wMiB/s", 6, lambda d: _megabytes(d.rates.write.bytes_per_s)),
-    "in_flight": Column("held", 4, lambda d: UNKNOWN if d.in_flight is None else str(d.in_flight)),
+    "in_flight": Column("held", 4, lambda d: count(d.in_flight)),
     "flushes": Column("f/s", 5, lambda d: number(d.rates.flush.iops)),
     "flush_await": Column("f ms", 5, lambda d: number(d.rates.flush.await_ms)),
     "knee": Column("knee", 7, lambda d: f"{d.knee[0]}-{d.knee[1]}" if d.knee else UNKNOWN),

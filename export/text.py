@@ -21,7 +21,7 @@ def record_text(tick: Tick) -> str:
 def _lines(tick: Tick) -> Iterator[str]:
     head = [fields.moment(tick.time), fields.server_name(tick), tick.process.pid and f"pid {tick.process.pid}"]
     if tick.link.state == "ok":
-        head += [f"{number(tick.activity.qps)} qps", f"running {tick.activity.running}"]
+        head += [f"{number(tick.activity.qps)} qps", f"running {fields.count(tick.activity.running)}"]
     elif tick.link.message:
         head.append(f"sql {tick.link.state}: {tick.link.message}")
     yield "  ".join(str(part) for part in head if part)

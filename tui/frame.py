@@ -56,7 +56,7 @@ def _header(scene: Scene) -> Line:
         parts += [
             (7, f"{number(activity.qps):>5} qps"),
             (2, spark(rates, 8, 10)),
-            (6, f"running {activity.running:<2}"),
+            (6, f"running {fields.count(activity.running):<2}"),
         ]
         parts.append((1, f"sql {duration(activity.reading.latency_s)}"))
     elif tick.link.message:

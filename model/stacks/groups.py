@@ -96,8 +96,10 @@ class Tally:
             stack = sweep.stacks[thread.stack]
             wait = wait_of(stack, thread.kernel)
             if (group := found.get((thread.stack, wait))) is None:
-                frames = _frames(stack, thread.kernel) if len(groups) < _MOST_GROUPS else ("[other stacks]",)
-                new = Group(wait, frames, _path(stack) or frames, thread.kernel)
+                frames, path = _frames(stack, thread.kernel), _path(stack)
+                if len(groups) >= _MOST_GROUPS and (wait, frames) not in groups:
+                    frames = path = ("[other stacks]",)
+                new = Group(wait, frames, path or frames, thread.kernel)
                 group = found[thread.stack, wait] = groups.setdefault((wait, frames), new)
             group.members[Member(thread.kernel.state, thread.name)] += thread.weight
             tids.setdefault(group, set()).add(thread.inner_tid or thread.tid)

@@ -49,6 +49,18 @@ def test_a_pool_that_turns_over_is_named_even_if_nobody_waits_for_a_free_page(pa
     assert causes(ticks_of(status_sample(second, counters(second)) for second in range(5)))[-1] == expected
 
 
+def test_known_stacks_still_count_once_a_long_tally_is_full():
+    def sweep(names):
+        threads = tuple(Thread(n, "t", n, KernelState("R")) for n in range(len(names)))
+        return Sweep(1, "native", 0, threads, tuple(map(stack, names)))
+
+    tally = Tally([sweep(["hot"]), sweep([f"rare{n}" for n in range(20_001)]), sweep(["hot", "hot"])])
+    assert [(row.samples, row.group.path) for row in tally.rows(GroupFilter())[0][:2]] == [
+        (3, ("hot",)),
+        (2, ("[other stacks]",)),
+    ]
+
+
 def test_a_deadlock_has_no_root():
     assert roots([(1, 2), (2, 1)]) == []
 

@@ -10,6 +10,7 @@ import subprocess
 import time
 import zlib
 from contextlib import closing
+from pathlib import Path
 
 import psutil
 import pytest
@@ -86,6 +87,21 @@ def test_retention_drops_the_start_and_leaves_the_rest_as_it_was(server, tmp_pat
     live, kept = records(*server.flags, *flags), records("replay", tmp_path / "r")
     assert 40 <= len(kept) <= 120
     assert kept == live[-len(kept) :]
+
+
+@pytest.mark.parametrize("reason", [["--incidents-only"], ["--min-free", "1000T"]])
+def test_what_has_expired_goes_also_while_nothing_is_written(recorded, tmp_path, reason):
+    path = shutil.copy(recorded[0], tmp_path / "r")
+    flags = ["--max-age", "1s", "--interval", 0.5, "--count", 2, *reason]
+    dbtop("record", path, *NO_SERVER, *flags, status=int("--min-free" in reason))
+    assert 0 < len(records("replay", path)) <= 60 < len(recorded[1])
+
+
+def test_an_interrupted_report_is_a_failure():
+    with running(DBTOP, "report", "-", stderr=subprocess.PIPE) as report:
+        until(lambda: "pipe" in Path(f"/proc/{report.pid}/wchan").read_text(), "it to read")
+        report.terminate()
+        assert (report.wait(), report.stderr.read()) == (1, "dbtop: Interrupted.\n")
 
 
 def test_literals_are_masked_unless_kept(server, recorded, tmp_path):

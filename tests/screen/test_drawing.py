@@ -19,6 +19,7 @@ from dbtop.tui.lines import fitted, length
 from dbtop.tui.pages.catalogue import PAGES
 from dbtop.tui.scene import Ui
 from lab.programs import ROOT
+from lab.synthetic import status_sample, ticks_of
 
 HOSTILE = "[/b][red]\x1b]0;x\x07\x9b2J\u202e漢字"
 
@@ -73,6 +74,13 @@ def test_escape_codes_and_markup_show_as_text(feed, page):
     text = "".join(text for row in rows for text, _ in row)
     assert (text.isprintable(), "[/b][red]?]0;x??2J?漢字" in text) == (True, True)
     assert {length(row) for row in rows} == {200}
+
+
+def test_a_server_that_gives_few_counters_shows_dashes(feed):
+    feed.settle()
+    tick = ticks_of(status_sample(at, {"questions": at}) for at in range(2))[-1]
+    header = draw_frame(feed.view._replace(tick=tick), Ui("overview"), 120, 24)[0][0]
+    assert "running –" in "".join(text for text, _ in header)
 
 
 def test_from_a_stack_to_its_queries_and_back(feed):
