@@ -11,8 +11,18 @@ from ..collectors.mysql.locator import Locator
 from ..collectors.mysql.poller import SqlPoller
 from ..collectors.mysql.status import StatusPlan
 from ..collectors.process.host import read_host
+from ..collectors.process.neighbours import NeighboursReader
 from ..collectors.process.watcher import ProcessWatcher
-from ..model.sample import DiskReading, HostReading, LogReading, ProcessReading, Sample, StatusReading, StorageReading
+from ..model.sample import (
+    DiskReading,
+    HostReading,
+    LogReading,
+    NeighboursReading,
+    ProcessReading,
+    Sample,
+    StatusReading,
+    StorageReading,
+)
 from ..model.sessions import SessionsReading
 from ..model.stacks.sweep import Sweep
 from ..model.step import Given, State, Stepped, step
@@ -39,8 +49,10 @@ class Collection:
         self.lists_sessions = False
         self._mailbox, self._wants, self._stopped = Mailbox(), Wants(), threading.Event()
         self._disks, self._storage, self._watcher = DiskReader(), StorageReader(), ProcessWatcher()
+        self._neighbours = NeighboursReader()
         self.sampling = Sampling(locator, self._deliver_sweep)
         readers = {"disks": self._read_disks, "the process": self._read_process, "filesystems": self._read_storage}
+        readers["other processes"] = self._read_neighbours
         self._sources = {name: Source(name, read, self._mailbox) for name, read in readers.items()}
         self._start_sql()
 
@@ -103,6 +115,7 @@ class Collection:
             tuple(filter(None, problems)),
             priming,
             take(LogReading),
+            take(NeighboursReading),
         )
 
     def _deliver_sweep(self, sweep: Sweep | None, was_asked_for: bool) -> None:
@@ -121,6 +134,10 @@ class Collection:
             yield self._watcher.read(located.process, closely=self._wants.threads)
         else:
             yield ProcessReading(time.monotonic(), note=located.note, is_remote=located.is_remote)
+
+    def _read_neighbours(self) -> Iterator[object]:
+        if self._wants.neighbours and (server := self.locator.locate().process):
+            yield self._neighbours.read(server.pid)
 
     def _read_storage(self) -> Iterator[object]:
         process = self.locator.locate().process

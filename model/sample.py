@@ -61,6 +61,18 @@ class ProcessReading(Record, frozen=True):
     scan: ThreadScan | None = None
 
 
+class Neighbour(Record, frozen=True):
+    pid: int
+    name: str
+    cores: float
+    io_bytes_per_s: float
+
+
+class NeighboursReading(Record, frozen=True):
+    at: float
+    busiest: tuple[Neighbour, ...] = ()
+
+
 class Filesystem(Record, frozen=True):
     mount: str
     kind: str
@@ -166,3 +178,4 @@ class Sample(Record, frozen=True):
     priming: bool = False
     """The first of a run, which only gives the next one something to subtract."""
     innodb_status: LogReading | None = None
+    neighbours: NeighboursReading | None = None

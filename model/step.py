@@ -13,7 +13,7 @@ from .disks.device import GivenBaseline
 from .disks.storage import StorageMemory, listed_disks, storage_notes, with_disks, with_layout
 from .load import HostLoad, ProcessLoad, advance_host, advance_process, is_other_process
 from .redo.headroom import RedoMemory, advance_redo
-from .sample import Sample
+from .sample import NeighboursReading, Sample
 from .sessions import SessionsReading
 from .stacks.sweep import Sweep
 from .tick import Tick
@@ -44,6 +44,7 @@ class State(Struct, frozen=True, omit_defaults=True):
     sweep_at: float | None = None
     verdict: Verdict = Verdict()
     trigger_hits: int = 0
+    neighbours: NeighboursReading | None = None
 
 
 class Stepped(NamedTuple):
@@ -78,6 +79,7 @@ def step(state: State, sample: Sample) -> tuple[State, Tick, Wants]:
         sessions=state.sessions,
         sweep=state.sweep,
         sweep_at=state.sweep_at,
+        neighbours=state.neighbours,
         notes=sample.notes + sample.link.notes + notes,
         is_triggered=trigger is not None and state.trigger_hits >= trigger.cycles,
     )
@@ -108,6 +110,7 @@ def _absorb(state: State, sample: Sample) -> State:
         activity=advance_activity(state.activity, sample.status) if sample.status else state.activity,
         redo=advance_redo(state.redo, log, state.given.redo_capacity) if log else state.redo,
         sessions=sample.sessions or state.sessions,
+        neighbours=sample.neighbours or state.neighbours,
         sweep=sample.sweep or state.sweep,
         sweep_at=sample.at if sample.sweep else state.sweep_at,
         trigger_hits=count_hits(state.given.trigger, state.trigger_hits, sample.status),

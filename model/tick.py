@@ -8,7 +8,7 @@ from .disks.device import Disk
 from .disks.storage import Throttle
 from .load import HostLoad, ProcessLoad
 from .redo.headroom import Redo
-from .sample import Filesystem, Link
+from .sample import Filesystem, Link, NeighboursReading
 from .sessions import SessionsReading
 from .stacks.sweep import Sweep
 
@@ -37,6 +37,7 @@ class Tick(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
     is_triggered: bool = False
+    neighbours: NeighboursReading | None = None
 
     @property
     def incident(self) -> str | None:

@@ -13,6 +13,8 @@ class Wants(Struct, frozen=True):
     """The active connections."""
     row_locks: bool = False
     metadata_locks: bool = False
+    neighbours: bool = False
+    """What the box's other processes take."""
     redo_closely: bool = False
     storage_suspect: bool = True
     """No query may need a temporary table, which would hang with the storage."""

@@ -2,6 +2,8 @@
 
 import os
 
+_CLOCK_TICKS = os.sysconf("SC_CLK_TCK")
+
 
 def read_bytes(path: str, directory: int | None = None) -> bytes:
     """The whole file. Raises OSError."""
@@ -59,6 +61,18 @@ def split_stat(raw: bytes) -> tuple[str, list[bytes]]:
     """The name in a `stat` file, and the fields from the state on. The name may itself hold parentheses."""
     head, _, tail = raw.rpartition(b") ")
     return decode(head.partition(b"(")[2]), tail.split()
+
+
+def cpu_seconds(stat: list[bytes]) -> float:
+    """From the fields that `split_stat` gives."""
+    return (int(stat[11]) + int(stat[12])) / _CLOCK_TICKS if stat else 0.0
+
+
+def io_bytes(path: str, directory: int | None = None) -> int | None:
+    """What a process has read from and written to storage, by its `io` file."""
+    io = read_text(path, directory)
+    moved = [int(count) for name in ("read_bytes", "write_bytes") for count in status_field(io, name)]
+    return sum(moved) if moved else None
 
 
 def status_field(status: str, name: str) -> list[str]:

@@ -9,13 +9,12 @@ from ..budget import Budget
 from .cgroups import Cgroups
 from .discovery import Process
 from .kernel_state import observe, runs_of, thread_states
-from .procfs import decode, read_short, read_text, split_stat, status_field
+from .procfs import cpu_seconds, decode, io_bytes, read_short, split_stat
 from .target import Target, TargetGone
 
 _CALM_SHARE, _CLOSE_SHARE = 0.002, 0.04
 _MOST_BLOCKED = 64
 _LIMIT_VALID_S = 5.0
-_TICKS = os.sysconf("SC_CLK_TCK")
 
 
 class ProcessWatcher:
@@ -41,8 +40,7 @@ class ProcessWatcher:
         fields, at = split_stat(read_short("stat", target.directory))[1], time.monotonic()
         if not fields:
             raise TargetGone(target.pid)
-        io = read_text("io", target.directory)
-        moved = [int(count) for name in ("read_bytes", "write_bytes") for count in status_field(io, name)]
+        moved = io_bytes("io", target.directory)
         if at > self._limit[0]:
             self._limit = (at + _LIMIT_VALID_S, _cpu_limit(target.pid))
         budget, scan = self._close if closely else self._calm, None
@@ -56,9 +54,9 @@ class ProcessWatcher:
             started=target.started or 0,
             state=decode(fields[0]),
             threads=int(fields[17]),
-            cpu_s=(int(fields[11]) + int(fields[12])) / _TICKS,
+            cpu_s=cpu_seconds(fields),
             cpu_limit=self._limit[1],
-            io_bytes=sum(moved) if moved else None,
+            io_bytes=moved,
             scan=scan,
         )
 

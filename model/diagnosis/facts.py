@@ -19,6 +19,7 @@ LASTING_S = 2
 
 _STATUS_FRESH_S = 4.5
 _REDO_FRESH_S = 7.0
+_NEIGHBOURS_FRESH_S = 15.0
 _FRESH_S = 3.0
 _STUCK_S = 0.9
 _HARMLESS_WAITS = (waits.IDLE, waits.CPU, waits.SLEEP)
@@ -36,6 +37,8 @@ class Facts:
         self.blocked: tuple[Blocked, ...] = tick.process.blocked if self.has_scan else ()
         is_servers = tick.sweep and tick.sweep.pid == tick.process.pid
         self.sweep: Sweep | None = tick.sweep if is_servers and self._is_fresh(tick.sweep_at, _FRESH_S) else None
+        others = tick.neighbours
+        self.neighbours = others.busiest if others and self._is_fresh(others.at, _NEIGHBOURS_FRESH_S) else ()
 
     def _is_fresh(self, at: float | None, limit_s: float) -> bool:
         return at is not None and self.tick.at - at <= max(limit_s, 1.5 * (self.tick.interval_s or 0))

@@ -33,6 +33,7 @@ def wants_of(facts: Facts, verdict: Verdict) -> Wants:
         sessions=running != 0,
         row_locks=has_row_waits and (any(s.time_s for s in facts.active) or facts.listing is None),
         metadata_locks=any(session.time_s for session in lock_waiters),
+        neighbours=not verdict.suspicions.keys().isdisjoint(("disk_saturated", "cpu_saturated")),
         redo_closely=redo is not None and redo.async_at is not None and redo.peak_age >= 0.8 * redo.async_at,
         storage_suspect=storage_hangs or "io_throttled" in verdict.suspicions or bool(facts.stuck_in_commit),
         storage_hangs=storage_hangs,

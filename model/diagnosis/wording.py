@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ..disks.device import Disk
 from ..load import Blocked
+from ..sample import Neighbour
 from ..text import counted, duration
 
 _MOST_THREADS = 3
@@ -16,6 +17,10 @@ def waiting(count: int | None, noun: str = "thread") -> str:
 
 def device(disk: Disk) -> str:
     return f"{disk.label or disk.name} ({', '.join(disk.roles)})" if disk.roles else disk.name
+
+
+def process(neighbour: Neighbour) -> str:
+    return f"{neighbour.name} (pid {neighbour.pid})"
 
 
 def blocked_threads(blocked: Sequence[Blocked]) -> list[str]:

@@ -12,7 +12,7 @@ from msgspec import json, msgpack
 from ....model.errors import DbtopError
 from ....model.stacks.sweep import Sweep
 from ...process.children import child_environment, python_command
-from ...process.procfs import read_short, split_stat
+from ...process.procfs import cpu_seconds, read_short, split_stat
 from ...process.target import Target
 from ..kernel_sweep import SLOW_MEMORY, kernel_sweep
 from ..options import SamplerOptions
@@ -97,8 +97,7 @@ class _Worker:
         return data
 
     def cpu_s(self) -> float:
-        fields = split_stat(read_short(f"/proc/{self.pid}/stat"))[1]
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK") if fields else 0.0
+        return cpu_seconds(split_stat(read_short(f"/proc/{self.pid}/stat"))[1])
 
     def close(self) -> None:
         os.kill(self.pid, signal.SIGKILL)

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from ...text import counted, number
+from .. import wording
 from ..blockers import quoted
 from ..facts import Facts
 from ..finding import Finding, Rank
@@ -10,6 +11,7 @@ from ..finding import Finding, Rank
 _BUSY = 0.85
 _PROMPT_S = 0.01
 _SWAMPED = 16
+_MAIN_SHARE = 0.25
 
 
 def check(facts: Facts) -> Finding | None:
@@ -29,6 +31,13 @@ def check(facts: Facts) -> Finding | None:
     evidence = [
         f"The server uses {number(process.cores_used)} of {cores:g} cores; the host is {host.cpu_pct or 0:.0f}% busy."
     ]
+    advice = "Find the costly queries in the connections and stacks, and fix them or run fewer at once."
+    hog = max(facts.neighbours, key=lambda neighbour: neighbour.cores, default=None)
+    if by_others and hog and hog.cores >= _MAIN_SHARE * cores:
+        evidence.insert(0, f"{wording.process(hog)} uses {number(hog.cores)} cores.")
+        advice = f"Stop or slow {wording.process(hog)}, or run fewer queries at once."
+    elif by_others:
+        advice = "Find the other processes with `top` and stop them, or run fewer queries at once."
     for query, count in Counter(quoted(session) for session in facts.active).most_common(1):
         evidence.append(f"{counted(count, 'connection')} in {query}.")
     return Finding(
@@ -37,8 +46,6 @@ def check(facts: Facts) -> Finding | None:
         f"The CPU is saturated{', mostly by other processes' if by_others else ''}: "
         f"{process.runnable} threads want to run on {cores:g} core{'' if cores == 1 else 's'}.",
         (*evidence, *facts.common_evidence()),
-        "Find the other processes with `top` and stop them, or run fewer of the queries above at once."
-        if by_others
-        else "Find the costly queries in the connections and stacks, and fix them or run fewer at once.",
+        advice,
         process.runnable,
     )

@@ -2,12 +2,13 @@
 
 from ...disks.baseline import PROVISIONAL
 from ...disks.device import Disk
-from ...text import number
+from ...text import number, size
 from .. import wording
 from ..facts import Facts
 from ..finding import Finding, Rank
 
 _PAST_MOST_KNEES = 64
+_MAIN_SHARE = 0.25
 
 
 def saturated_disk(facts: Facts) -> Disk | None:
@@ -31,7 +32,18 @@ def check(facts: Facts) -> Finding | None:
     share = min(1.0, own / rates.bytes_per_s) if own is not None and rates.bytes_per_s else None
     by_others = share is not None and share < 0.5
     how = " by other processes" if by_others else ""
-    evidence = [f"Its queue is {number(rates.queue)}, at {number(rates.iops)} requests a second."]
+    hog = max(facts.neighbours, key=lambda neighbour: neighbour.io_bytes_per_s, default=None)
+    evidence = []
+    advice = "Cut the server's I/O (scans, a small buffer pool, a high innodb_io_capacity), or use a faster device."
+    if by_others and hog and hog.io_bytes_per_s >= _MAIN_SHARE * (rates.bytes_per_s or 0):
+        # The kernel counts a process's bytes over all devices.
+        evidence.append(f"{wording.process(hog)} does the most I/O on this box: {size(hog.io_bytes_per_s)}/s.")
+        advice = f"If {wording.process(hog)} uses this device, slow it, stop it or move it."
+    elif by_others:
+        advice = "Find the other process with `pidstat -d 1` or `iotop`, and slow it or move it."
+    if share is not None:
+        evidence.append(f"The server makes at most {max(share, 0.01):.0%} of the device's traffic.")
+    evidence.append(f"Its queue is {number(rates.queue)}, at {number(rates.iops)} requests a second.")
     if saturation and disk.state == "saturated":
         verdict = f"is saturated{how}: requests take {saturation.ratio:.0f} times as long as when it is unloaded"
         origin = "a provisional estimate" if saturation.source == PROVISIONAL else saturation.source
@@ -39,20 +51,16 @@ def check(facts: Facts) -> Finding | None:
         evidence.append(f"They take {number(now_ms)} ms against {number(saturation.baseline_ms)} ms ({origin}).")
     elif by_others:
         verdict = f"is probably saturated{how}: {rates.queue:.0f} requests are queued"
-        evidence.append("Its unloaded latency is not known, so this rests on the queue alone. --baseline gives it.")
+        evidence.append(f"It was never seen unloaded, so this rests on the queue. Add --baseline {disk.name}=MS.")
     else:
         return None  # The server's own flushing keeps long queues by design.
     if disk.knee:
         evidence.append(f"Its throughput stops growing at a queue of {disk.knee[0]} to {disk.knee[1]}.")
-    if share is not None:
-        evidence.append(f"The server makes at most {share:.0%} of its traffic.")
     return Finding(
         "disk_saturated",
         Rank.DISK_TAKEN_BY_OTHERS if by_others else Rank.DISK_FILLED_BY_SERVER,
         f"Device {wording.device(disk)} {verdict}.",
         (*evidence, *wording.blocked_threads(facts.blocked), *facts.common_evidence()),
-        "Find the other process with `pidstat -d 1` or `iotop`, and slow it or move it."
-        if by_others
-        else "Cut the server's I/O (scans, a small buffer pool, a high innodb_io_capacity), or use a faster device.",
+        advice,
         facts.held_threads,
     )
