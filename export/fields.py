@@ -9,11 +9,14 @@ from ..model.disks.baseline import PROVISIONAL
 from ..model.disks.device import Disk, Saturation
 from ..model.disks.storage import Throttle
 from ..model.redo.headroom import Redo
+from ..model.redo.sizing import LEAST_CYCLE_S
 from ..model.sample import Filesystem
 from ..model.stacks.groups import Group
 from ..model.stacks.names import basename
 from ..model.text import UNKNOWN, counted, duration, number, size
 from ..model.tick import Tick
+
+_DAY_S = 86_400
 
 
 class Column(NamedTuple):
@@ -115,7 +118,8 @@ def redo_pace(redo: Redo) -> list[str]:
     if 1 <= (redo.seconds_to_stall or 0) < 120:
         parts.append(f"full in {duration(redo.seconds_to_stall)}")
     if redo.cycle_s:
-        parts.append(f"cycles in {duration(redo.cycle_s)}")
+        cycle = duration(redo.cycle_s) if redo.cycle_s < _DAY_S else "over a day"
+        parts.append(f"cycles in {cycle}{' (short)' if redo.cycle_s < LEAST_CYCLE_S else ''}")
     return parts
 
 

@@ -7,7 +7,7 @@ from ..feed.view import LIVE, PAUSED, PLAYING, View
 from ..model.text import duration, number
 from .lines import Line, ends, fitted, heading, length, on, padded, wrapped
 from .pages import verdict
-from .pages.catalogue import PAGES
+from .pages.catalogue import PAGES, STACK_PAGES
 from .plots import spark
 from .scene import Prompt, Scene, Ui
 
@@ -75,6 +75,8 @@ def _notices(scene: Scene) -> list[Line]:
         return wrapped(scene.ui.message, scene.width, "strong", ("› ", "accent"), 3)
     notes = verdict.notes_of(scene) if scene.ui.page not in ("findings", "help") else []
     is_tight = bool(scene.tick.findings) and scene.height < 30
+    if is_tight and scene.ui.page not in STACK_PAGES:
+        notes = [note for note in notes if note in (*scene.view.notes, *scene.tick.notes)]
     more = f" ({len(notes) - 1} more under 5)" if len(notes) > 1 else ""
     return wrapped(notes[0] + more, scene.width, "dim", ("note ", "warning"), 1 if is_tight else 2) if notes else []
 

@@ -1,5 +1,6 @@
 """Lines of styled text. Nothing here is markup, and `fitted` is the one gate that all text passes on its way out."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 
@@ -10,6 +11,10 @@ from ..model.text import printable
 Span = tuple[str, str]
 """Text, and the theme roles to draw it in, separated by spaces."""
 Line = list[Span]
+
+# What a reader may copy from the screen is not broken across lines.
+_KEPT_WHOLE = re.compile(r"`[^`]{1,60}`|KILL (?:QUERY )?\d+;|SET GLOBAL \S+;|connection \d+")
+_GLUE = "\0"
 
 STATE_ROLES = {"idle": "dim", "ok": "ok", "queueing": "warning", "saturated": "bad", "hung": "bad"}
 
@@ -64,9 +69,14 @@ def heading(title: str, width: int, key: str = "", remark: str = "", remark_role
 def wrapped(text: str, width: int, role: str = "", first: Span = ("", ""), most: int | None = None) -> list[Line]:
     """`first` leads the first line, and the others are indented to match."""
     indent = width_of(first[0])
-    rows = textwrap.wrap(
-        printable(text), max(8, width - indent), max_lines=most, placeholder=" …", break_on_hyphens=False
-    )
+    room = max(8, width - indent)
+    glued = _KEPT_WHOLE.sub(lambda phrase: phrase[0].replace(" ", _GLUE), printable(text))
+    rows = textwrap.wrap(glued, room, break_on_hyphens=False)
+    if most is not None and len(rows) > most:
+        # The start of a path tells something. The start of an id would be another id.
+        last, is_path = " ".join(rows[most - 1 : most + 1]).ljust(room + 1), "/" in rows[most].partition(" ")[0]
+        rows[most - 1 :] = [cell(last, room) if is_path else f"{last[: room - 1].rpartition(' ')[0].rstrip()} …"]
+    rows = [row.replace(_GLUE, " ") for row in rows]
     return [[first if number == 0 else (" " * indent, ""), (row, role)] for number, row in enumerate(rows)]
 
 

@@ -40,6 +40,7 @@ class Culprit(NamedTuple):
     """As in "held by idle connection 12"."""
     evidence: list[str]
     advice: str
+    is_busy: bool = False
 
 
 def roots(edges: Iterable[tuple[int, int]]) -> list[Root]:
@@ -110,10 +111,10 @@ def known_culprit(listing: SessionsReading, found: list[Root]) -> Culprit:
         return Culprit(None, (), "a transaction that has no connection", evidence[1:], advice)
     session = sessions.get(blocker)
     doing = "" if session is None else "idle " if session.command == "Sleep" else "busy "
-    advice = f"Ask its owner to finish, or end it and roll back its work: KILL {blocker};"
+    advice = f"Ask its owner to finish, or roll its work back: KILL {blocker};"
     if doing == "busy ":
-        advice = f"Let it finish, or end its statement: KILL QUERY {blocker}; If it still holds on: KILL {blocker};"
-    return Culprit(blocker, (), f"{doing}connection {blocker}", evidence, advice)
+        advice = f"Let it finish, or end its statement with KILL QUERY {blocker}; if it still holds on, KILL {blocker};"
+    return Culprit(blocker, (), f"{doing}connection {blocker}", evidence, advice, doing == "busy ")
 
 
 def possible_culprits(listing: SessionsReading | None, suspects: Iterable[int], remedy: str) -> Culprit:
@@ -123,8 +124,8 @@ def possible_culprits(listing: SessionsReading | None, suspects: Iterable[int], 
         return Culprit(None, (), "an unknown connection", [], remedy)
     names = " or ".join(map(str, candidates[:2])) + (", or others" if len(candidates) > 2 else "")
     evidence = [f"Candidate: {describe(listing, candidate)}" for candidate in candidates]
-    advice = f"Check who owns connection {candidates[0]}. If it is the holder: KILL {candidates[0]}; {remedy}"
-    return Culprit(None, candidates, f"an unnamed session, perhaps connection {names}", evidence, advice)
+    advice = f"Check who owns connection {candidates[0]}. If it is the holder: KILL {candidates[0]};"
+    return Culprit(None, candidates, f"an unnamed session, perhaps connection {names}", [*evidence, remedy], advice)
 
 
 def describe(listing: SessionsReading, session_id: int, *, with_query: bool = True) -> str:

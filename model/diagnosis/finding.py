@@ -42,7 +42,9 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     """Connections that may be the blocker, where the server cannot tell."""
     is_fading: bool = False
     """Its evidence was not seen on this tick. It stays a little longer, in case that comes back."""
+    is_blocker_busy: bool = False
 
     @property
     def kill_statement(self) -> str | None:
-        return None if self.blocker is None else f"KILL {self.blocker};"
+        """The mildest that may help."""
+        return None if self.blocker is None else f"KILL {'QUERY ' if self.is_blocker_busy else ''}{self.blocker};"

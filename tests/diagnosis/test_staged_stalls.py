@@ -6,7 +6,7 @@ import pytest
 
 from lab.builds import is_mariadb
 from lab.matrix import EVERY_FLAVOUR
-from lab.programs import records
+from lab.programs import ready, records
 from lab.servers import Server
 from lab.stalls import SCENARIOS, VARIATIONS, staged
 from lab.watching import causes, observe, observe_healthy, watching
@@ -34,8 +34,11 @@ def test_the_first_finding_names_the_cause(name, flavour, variation):
     assert finding["evidence"] and finding["advice"] and finding["duration_s"] > 0
     if name == "throttle":
         assert "The limit is in /sys/fs/cgroup/blkio/dbtop-" in " ".join(finding["evidence"])
+    if name == "saturated_disk":
+        assert finding["evidence"][0].startswith("fio (pid")
+    kill = "KILL QUERY" if name == "table_flush" else "KILL"
     if seen.culprit and (not is_mariadb(flavour) or name == "row_lock"):
-        assert (finding["blocker"], finding["kill"]) == (seen.culprit, f"KILL {seen.culprit};")
+        assert (finding["blocker"], finding["kill"]) == (seen.culprit, f"{kill} {seen.culprit};")
     elif seen.culprit:
         assert (finding["blocker"], finding["candidates"][0]) == (None, seen.culprit)
 
@@ -57,6 +60,20 @@ def test_lock_waits_are_timed_rightly_in_another_time_zone_than_the_systems(flav
         with watching(*server.flags) as watcher:
             (finding,) = watcher.first(lambda record: causes(record) == ["row_lock"], "the finding")["findings"]
     assert 2 <= finding["duration_s"] < 30
+
+
+@pytest.mark.matrix
+def test_a_neighbour_that_takes_the_cpu_is_named(behaviours):
+    with (
+        staged("cpu", "mariadb") as (stage, stall),
+        # Each session gets an equal share, so it takes two to leave the server less than half.
+        ready(behaviours, "spin", 8) as hog,
+        ready(behaviours, "spin", 8) as other,
+        stall,
+        watching(*stage.server.flags) as watcher,
+    ):
+        named = [f"behaviours (pid {process.pid})" for process in (hog, other)]
+        watcher.first(lambda r: any(name in f["advice"] for f in r["findings"] for name in named), "the neighbour")
 
 
 def no_login(server):

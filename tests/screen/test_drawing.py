@@ -15,7 +15,7 @@ from dbtop.themes.loading import BUILT_IN, ROLES, load_theme, starting_theme
 from dbtop.tui.controller import Controller
 from dbtop.tui.frame import draw_frame
 from dbtop.tui.keys import BY_KEY
-from dbtop.tui.lines import fitted, length
+from dbtop.tui.lines import fitted, length, wrapped
 from dbtop.tui.pages.catalogue import PAGES
 from dbtop.tui.scene import Ui
 from lab.programs import ROOT
@@ -81,6 +81,21 @@ def test_a_server_that_gives_few_counters_shows_dashes(feed):
     tick = ticks_of(status_sample(at, {"questions": at}) for at in range(2))[-1]
     header = draw_frame(feed.view._replace(tick=tick), Ui("overview"), 120, 24)[0][0]
     assert "running –" in "".join(text for text, _ in header)
+
+
+def test_a_command_is_never_broken_across_lines():
+    for width in range(16, 60):
+        rows = [row[1][0] for row in wrapped("Let it finish, or end it with KILL QUERY 1234; and look again.", width)]
+        assert any("KILL QUERY 1234;" in row for row in rows), rows
+
+
+def test_a_line_is_cut_inside_a_path_but_never_inside_an_id():
+    assert {wrapped("If it must end: KILL 1234; then", width, most=1)[0][1][0] for width in range(18, 28)} == {
+        "If it must end: …"
+    }
+    assert wrapped("It is in /sys/fs/cgroup/db.slice/io.max", 24, most=1) == [
+        [("", ""), ("It is in /sys/fs/cgroup…", "")]
+    ]
 
 
 def test_from_a_stack_to_its_queries_and_back(feed):

@@ -62,7 +62,8 @@ def _text_to_copy(scene: Scene) -> tuple[str, str] | None:
     page, findings = scene.ui.page, scene.tick.findings
     if page == "connections":
         session = connections.selected_session(scene)
-        return (f"KILL {session.id};", f"KILL {session.id};") if session else None
+        kill = session and connections.kill_statement(scene, session)
+        return (kill, kill) if kill else None
     if page == "stacks" and (group := stacks.selected_group(scene)):
         return ",".join(map(printable, group.frames)), "the stack"
     if page in STACK_PAGES and scene.view.tally:

@@ -48,6 +48,11 @@ def selected_session(scene: Scene) -> Session | None:
     return next((session for session in sessions if wanted in (None, session.id)), None)
 
 
+def kill_statement(scene: Scene, session: Session) -> str:
+    advised = (finding.kill_statement for finding in scene.tick.findings if finding.blocker == session.id)
+    return next(advised, None) or f"KILL {session.id};"
+
+
 def selected_group(scene: Scene) -> Group | None:
     session = selected_session(scene)
     return _groups(scene).get(session.tid or 0) if session else None
@@ -120,7 +125,7 @@ def draw(scene: Scene) -> list[Line]:
 def _detail(scene: Scene, session: Session) -> list[Line]:
     width, listing, group = scene.width, scene.tick.sessions, selected_group(scene)
     assert listing
-    lines = [heading(f"Connection {session.id}", width, remark=f"y copies KILL {session.id};")]
+    lines = [heading(f"Connection {session.id}", width, remark=f"y copies {kill_statement(scene, session)}")]
     lines += wrapped(describe(listing, session.id, with_query=False), width)
     for transaction in listing.transactions or ():
         if transaction.session == session.id and transaction.rows_locked:

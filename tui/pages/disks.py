@@ -40,10 +40,14 @@ def table(scene: Scene, disks: Sequence[Disk], width: int) -> list[Line]:
     name_width = min(18, max(7, *(len(disk.label or disk.name) for disk in disks)))
     role_width = min(20 if width > 100 else 13, max(4, *(len(",".join(disk.roles)) for disk in disks)))
     graphic = 6 if width < 100 else 10 if width < 150 else 20
-    columns = [fields.DISK_COLUMNS[name] for name in _ALWAYS]
+    names = [*_ALWAYS, *_IF_ROOM]
+    if any(disk.state == "hung" for disk in disks):  # It has no latency, and only what it holds shows the trouble.
+        names.remove("in_flight")
+        names.insert(len(_ALWAYS) - 1, "in_flight")
+    columns = [fields.DISK_COLUMNS[name] for name in names[: len(_ALWAYS)]]
     room = width - name_width - role_width - 2 * graphic - 15 - sum(c.width + 1 for c in columns) - _STATE_WIDTH - 1
     graphic = max(2, graphic + min(0, room // 2))
-    for column in map(fields.DISK_COLUMNS.__getitem__, _IF_ROOM):
+    for column in map(fields.DISK_COLUMNS.__getitem__, names[len(_ALWAYS) :]):
         if (room := room - column.width - 1) >= 0:
             columns.append(column)
     titles = "".join(f" {column.title:>{column.width}}" for column in columns)

@@ -33,7 +33,7 @@ _FIGURES = {
         "stall": "The age at which writers wait, well short of the log's size. It is computed unless reported.",
         "headroom": "What is left before that age, in bytes and as a share of it.",
         "full in": "When age will reach it, if it grows as in the last 10 s.",
-        "cycles in": "The time to write the whole log once, at the mean rate watched. Aim for 15 min to an hour.",
+        "cycles in": "The time to write the whole log once, at the mean rate watched. Under 15 min is short.",
         "LSN": "The log sequence number: all the redo ever written, in bytes.",
     },
     "Stacks and connections": {

@@ -20,16 +20,18 @@ def check(facts: Facts) -> Finding | None:
         )
     else:
         return None
+    advice = "See who holds them with `ss -tnp` or `ss -xp`, and close the idle ones. Or use the admin port (-P)."
     if facts.listing and facts.listing.has_idle:
         clients = Counter(
             f"{s.user}@{s.host.rpartition(':')[0] or s.host}" for s in facts.listing.sessions if s.command != "Daemon"
         )
         evidence += [f"{client} holds {counted(count, 'connection')}." for client, count in clients.most_common(2)]
+        advice = "Close idle connections at the client that holds the most, or raise max_connections."
     return Finding(
         "connections_full",
         Rank.CONNECTIONS,
         "Every connection slot is taken: new clients are refused.",
         tuple(evidence),
-        "Close idle connections at the client that holds the most, or raise max_connections.",
+        advice,
         connected,
     )

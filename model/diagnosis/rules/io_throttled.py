@@ -17,7 +17,7 @@ def check(facts: Facts) -> Finding | None:
         return None
     evidence = [f"The group does {number(throttle.rate)} {throttle.unit} against its limit of {throttle.limit}."]
     if throttle.file:
-        evidence.append(f"The limit is in {throttle.file}.")
+        evidence.insert(0, f"The limit is in {throttle.file}")
     for disk in facts.tick.disks:
         if disk.name == throttle.device and disk.rates.util_pct is not None:
             evidence.append(f"{disk.name} itself is {disk.rates.util_pct:.0f}% busy, queue {number(disk.rates.queue)}.")

@@ -45,16 +45,20 @@ def lock_finding(
     first = waiters[0]
     # Times are whole seconds, so the statement that started the queue may tie with its victims.
     first = min((s for s in waiters if s.time_s >= first.time_s - 1), key=_is_ordinary)
+    advice = culprit.advice
+    if cause == "metadata_lock" and len(waiters) > 1 and not _is_ordinary(first) and advice.endswith(";"):
+        advice += f" or cancel the change that the others queue behind: KILL QUERY {first.id};"
     return Finding(
         cause,
         rank,
         f"{wording.waiting(len(waiters), 'connection')} for {what} {culprit.phrase}.",
         (*culprit.evidence, f"Connection {first.id} waits in {quoted(first)}, begun {duration(first.time_s)} ago."),
-        culprit.advice,
+        advice,
         len(waiters),
         waited_s or (waiters[1].time_s if len(waiters) > 1 else 0),
         culprit.blocker,
         culprit.candidates,
+        is_blocker_busy=culprit.is_busy,
     )
 
 

@@ -28,13 +28,16 @@ def check(facts: Facts) -> Finding | None:
         evidence.append(f"The log cycles in {duration(redo.cycle_s)}; aim for 15 min at least.")
     if redo and redo.sizing and redo.sizing.setting:
         setting = f"the log ({redo.sizing.setting})"
-    because, advice = "", f"Enlarge {setting}. If the disk has room to spare, raise innodb_io_capacity too."
+    because, advice = "", f"Enlarge {setting}. If the disk can take more writes, raise innodb_io_capacity too."
     if throttle := binding_throttle(facts):
         because = f", because a cgroup limit on {throttle.device} holds up flushing"
     elif (disk := saturated_disk(facts)) and disk.saturation and "data" in disk.roles:
         because = f", because flushing waits on {disk.name}, at {disk.saturation.ratio:.0f} times its unloaded latency"
     if because:
         advice = f"Relieve the device, and enlarge {setting} to ride out bursts."
+    free = next((fs.free for fs in facts.tick.filesystems if "redo" in fs.roles), None)
+    if redo and redo.sizing and free is not None and redo.sizing.least_size - (redo.capacity or 0) > free:
+        advice += f" Only {size(free)} is free there, so choose less or make room."
     held = waiting or facts.held_threads
     # A log this small fills on any device, and its frantic flushing is what loads the device.
     is_small = redo is not None and redo.cycle_s is not None and redo.cycle_s < LEAST_CYCLE_S
