@@ -5,8 +5,12 @@ import os
 import re
 from contextlib import closing
 
+from msgspec.inspect import StructType, Type, type_info
+from msgspec.structs import astuple
+
 from dbtop.feed.cursor import Cursor
 from dbtop.feed.memory_recording import MemoryRecording
+from dbtop.model.sample import Sample
 from dbtop.model.step import State, Stepped, step
 from dbtop.recording.backlog import Backlog
 from dbtop.recording.files import open_for_reading
@@ -65,6 +69,26 @@ def test_a_version_1_recording_opens_whole():
         assert new["disks"][0]["write_iops"] == old["disks"][0]["write_iops"]
         assert bool(new["stacks"]) == bool(old["stacks"])
         assert all(new[part].keys() >= old[part].keys() for part in ("server", "redo", "host"))
+
+
+def recorded_structs(node, found):
+    """Every struct that a type can hold, by name."""
+    if isinstance(node, StructType):
+        if node.cls.__name__ not in found:
+            found[node.cls.__name__] = node
+            recorded_structs(tuple(field.type for field in node.fields), found)
+    elif isinstance(node, tuple | Type):
+        for part in node if isinstance(node, tuple) else astuple(node):
+            recorded_structs(part, found)
+    return found
+
+
+def test_every_field_of_version_1_can_still_be_read():
+    structs = recorded_structs((type_info(Sample), type_info(State)), {})
+    for name, *released in map(str.split, (ROOT / "tests/data/version-1-fields.txt").open()):
+        fields = [field.encode_name for field in structs[name].fields]
+        assert fields[: len(released)] == released if structs[name].array_like else set(fields) >= set(released), name
+        assert {field.encode_name for field in structs[name].fields if field.required} <= set(released), name
 
 
 def test_the_demo_is_small_real_and_anonymous():
