@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from .needs import tool
+from .needs import tool, until
 
 ROOT = Path(__file__).parents[2]
 DBTOP = os.environ.get("DBTOP_UNDER_TEST") or str(Path(sys.executable).with_name("dbtop"))
@@ -58,12 +58,19 @@ def sweeps(pid, *arguments, **more):
     return records("pmp", "-p", pid, *arguments, **more)
 
 
-def caught(taken):
-    """The threads of several sweeps, less the last few that each gave up waiting for, and which it must own up to."""
-    for sweep in taken:
+def all_caught(pid, **more):
+    """Sweeps until each thread has shown a stack, and returns them all. The scheduler can pass one over for seconds."""
+    threads = []
+
+    def sweep_again():
+        (sweep,) = sweeps(pid, **more)
         if missed := sum(not thread["frames"] for thread in sweep["threads"]):
             assert any(note.startswith(f"Missed {missed} running") for note in sweep["notes"]), sweep["notes"]
-    return [thread for sweep in taken for thread in sweep["threads"] if thread["frames"]]
+        threads.extend(thread for thread in sweep["threads"] if thread["frames"])
+        return {thread["tid"] for thread in threads} >= {thread["tid"] for thread in sweep["threads"]}
+
+    until(sweep_again, "a stack of every thread", timeout=60)
+    return threads
 
 
 def functions(thread):

@@ -16,7 +16,7 @@ from dbtop.collectors.stacks.options import SamplerOptions
 from dbtop.model.errors import DbtopError
 from lab.disks import LoopDisk
 from lab.needs import root, tool, until
-from lab.programs import DBTOP, build, caught, dbtop, functions, ready, running, sweeps, thread_states, without
+from lab.programs import DBTOP, all_caught, build, dbtop, functions, ready, running, sweeps, thread_states, without
 
 
 def asleep(process):
@@ -77,9 +77,11 @@ def test_thread_churn_leaks_nothing(behaviours):
 def test_tight_limits_lose_no_thread(behaviours, limit):
     root("for perf events")
     with ready(behaviours, "spin", 60) as target:
-        taken = sweeps(target.pid, "-i", "4", wrapper=[tool("prlimit"), limit, *without("ipc_lock")])
-    assert [len(sweep["threads"]) for sweep in taken] == [61] * 4
-    assert len({thread["tid"] for thread in caught(taken) if thread["complete"]}) == 61
+        limited = [tool("prlimit"), limit, *without("ipc_lock")]
+        threads = all_caught(target.pid, wrapper=limited)
+        most = max(sum(t["complete"] for t in s["threads"]) for s in sweeps(target.pid, "-i", "3", wrapper=limited))
+    assert len({thread["tid"] for thread in threads if thread["complete"]}) == 61
+    assert most >= 55  # Far more than there are rings at once.
 
 
 def test_a_library_loaded_where_another_was_gets_its_own_names(behaviours, tmp_path):

@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 from lab.needs import root, until
-from lab.programs import addresses, build, caught, functions, running, sweeps, thread_states
+from lab.programs import addresses, all_caught, build, functions, running, sweeps, thread_states
 
 FIXED = ["plain", "buffer", "huge", "arguments", "cold", "switched", "signals", "alternate", "classes"]
 DYNAMIC = ["dynamic", "aligned", "realigned"]
@@ -67,7 +67,7 @@ def test_running_threads_are_exact_and_complete_whatever_their_frames(program):
     root("for perf events")
     shapes = [shape for shape in FIXED + DYNAMIC if shape not in ("huge", "alternate")]
     with parked(program, 40, "spin", shapes) as (pid, truths):
-        threads = caught(sweeps(pid, "-i", "4"))
+        threads = all_caught(pid)
     assert check(threads, truths, [1]) == []
     assert {thread["state"] for thread in threads if thread["tid"] in truths} == {"R"}
 
@@ -85,5 +85,5 @@ def test_a_deep_stack_is_whole_when_blocked_and_marked_when_running(program):
     with parked(program, 2, "sleep", ["deep"]) as (pid, truths):
         assert check(sweeps(pid)[0]["threads"], truths, [2]) == []
     with parked(program, 2, "spin", ["deep"]) as (pid, truths):
-        cut_short = check(sweeps(pid)[0]["threads"], truths, [1])
-    assert [len(thread["frames"]) > 25 for thread in cut_short] == [True, True]
+        cut_short = check(all_caught(pid), truths, [1])
+    assert {thread["tid"] for thread in cut_short if len(thread["frames"]) > 25} == truths.keys()

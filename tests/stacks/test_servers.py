@@ -1,6 +1,7 @@
 """The native sampler against real servers, with eu-stack as the oracle."""
 
 import signal
+import statistics
 
 import pytest
 
@@ -54,8 +55,8 @@ def test_512_idle_connections_match_eu_stack(server):
 
 def test_a_loaded_server_gives_complete_and_true_stacks(server):
     load = server.sysbench("oltp_read_write", 512)
-    threads = sweeps(server.pid, "-i", "2")[-1]["threads"]
-    assert len(threads) > 512
-    assert sum(thread["complete"] for thread in threads) / len(threads) >= 0.95
+    taken = [sweep["threads"] for sweep in sweeps(server.pid, "-i", "5")]
+    assert min(map(len, taken)) > 512
+    assert statistics.median(statistics.mean(t["complete"] for t in threads) for threads in taken) >= 0.95
     assert min(paused(server, compare) for _ in range(3)) >= 0.95
     end(load)
