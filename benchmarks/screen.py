@@ -19,7 +19,7 @@ from lab.servers import Server, end, redo_options, run_sql
 from lab.terminal import terminal
 
 DOLPHIE = "dolphie==6.18.*"
-PAIRS, WINDOW_S = 40, 1.95
+PAIRS, WINDOW_S = 80, 1.95
 TARGETS = {"first_data_s": 1 / 4, "cpu_pct": 1 / 10, "rss_mib": 2 / 3, "tty_kib_per_s": 1 / 3}
 TITLES = ["First data, s", "CPU, % of a core", "Memory, MiB", "Traffic, KiB/s"]
 

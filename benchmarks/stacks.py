@@ -4,10 +4,9 @@ import statistics
 import sys
 import time
 from contextlib import closing
-from functools import partial
 
 import psutil
-from measure import median_of, print_table, run_tool, wall_time
+from measure import print_table, run_tool, wall_time
 
 from dbtop.collectors.process.target import Target
 from dbtop.collectors.stacks.native.client import NativeDumper
@@ -43,7 +42,10 @@ def repeat_sweep(pid: int) -> tuple[float, float]:
 def compare(server: Server) -> None:
     commands = {name: [*command, str(server.pid)] for name, command in TOOLS.items()}
     sessions = [server.session("SELECT 1") for _ in range(512)]
-    idle = {name: median_of(1 if name == "eu-stack" else 5, partial(wall_time, c)) for name, c in commands.items()}
+    idle = {"eu-stack": wall_time(commands.pop("eu-stack"))}
+    # The tools take turns, so that a slow spell of the machine falls on all of them.
+    rounds = [{name: wall_time(command) for name, command in commands.items()} for _ in range(9)]
+    idle |= {name: statistics.median(times[name] for times in rounds) for name in commands}
     repeat_s, _ = repeat_sweep(server.pid)
     sessions += [server.session("SELECT 1") for _ in range(5000 - 512)]
     repeat_5000_s, mib_5000 = repeat_sweep(server.pid)
@@ -53,7 +55,6 @@ def compare(server: Server) -> None:
     server.warm()
     load = server.sysbench("oltp_read_write", 512)
     time.sleep(10)
-    del commands["eu-stack"]
     runs: dict[str, list[float]] = {name: [] for name in commands}
     for _ in range(3):
         for name, command in commands.items():
