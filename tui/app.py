@@ -104,7 +104,9 @@ class DbtopApp(App[None], inherit_bindings=False):
     def _report_mouse(self, is_on: bool) -> None:
         driver: Any = self._driver
         if not self.is_headless:
+            driver._mouse = True  # Or it would do neither.
             (driver._enable_mouse_support if is_on else driver._disable_mouse_support)()
+            driver._mouse = is_on  # What it returns to after a stop.
 
     def _handle_exception(self, error: Exception) -> None:
         """Textual's own report would print local variables, which can hold a password."""

@@ -13,6 +13,7 @@ from textual.drivers import linux_driver
 from ..feed.base import Feed
 from ..themes.loading import Theme
 from .app import DbtopApp
+from .driver import ResumableDriver
 
 
 def run_screen(feed: Feed, theme: Theme, message: str | None, *, ascii_only: bool, mouse: bool) -> None:
@@ -21,6 +22,7 @@ def run_screen(feed: Feed, theme: Theme, message: str | None, *, ascii_only: boo
     # A key from a Latin-1 terminal would otherwise end Textual's input thread.
     linux_driver.getincrementaldecoder = lambda name: partial(codecs.getincrementaldecoder(name), "replace")  # type: ignore[attr-defined]
     app = DbtopApp(feed, theme, ascii_only=ascii_only, mouse=mouse)
+    app.driver_class = ResumableDriver
 
     def on_start() -> None:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):

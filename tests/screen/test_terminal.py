@@ -165,6 +165,38 @@ def test_the_terminal_is_restored_and_a_crash_shows_no_variables(ending, tmp_pat
         assert screen.tmux("display", "-p", "#{alternate_on}#{mouse_any_flag}#{cursor_flag}").strip() == "001"
 
 
+@pytest.mark.parametrize("stop", [signal.SIGSTOP, signal.SIGTSTP, None], ids=["stop", "suspend", "never-stopped"])
+def test_being_continued_redraws_the_screen_and_leaks_nothing(stop):
+    def modes():
+        return subprocess.check_output(["stty", "-gF", screen.tmux("display", "-p", "#{pane_tty}").strip()])
+
+    with terminal() as screen:
+        screen.run("demo", "--no-mouse")
+        screen.shows("Disks")
+        process, raw = screen.processes()[0], modes()
+        threads = process.num_threads()
+        for _ in range(3):
+            if stop:
+                process.send_signal(stop)
+                screen.shows("Stopped", "shell$")
+                screen.type("clear; fg")
+                until(lambda: "Stopped" not in screen.text(), "the shell to clear the screen")
+            else:
+                process.resume()
+            screen.shows("1 Disks", "2 Redo", "3 Stacks")
+            screen.press("?")
+            screen.shows("Start or stop")
+            screen.press("Escape")
+            screen.shows("1 Disks")
+        assert process.num_threads() <= threads
+        assert modes() == raw
+        assert screen.tmux("display", "-p", "#{alternate_on}#{mouse_any_flag}").strip() == "10"
+        screen.press("q")
+        until(lambda: not screen.processes(), "dbtop to end")
+        screen.type("echo typed$((1 + 1))")
+        screen.shows("echo typed", "typed2")
+
+
 def test_a_terminal_that_vanishes_without_sighup_ends_dbtop_and_its_sampler(server):
     root("for the sampler")
     near, far = pty.openpty()
