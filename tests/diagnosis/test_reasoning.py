@@ -126,6 +126,34 @@ def test_full_cores_are_a_finding_only_if_queries_are_slow(qps, found):
 
 
 @pytest.mark.parametrize(
+    ("depth", "own_bytes_per_s", "running", "is_found"),
+    [
+        pytest.param(256, 10**7, 0, True, id="short waits that no glance catches"),
+        pytest.param(256, 16384, 1, True, id="starved"),
+        pytest.param(256, 16384, 0, False, id="idle"),
+        pytest.param(256, 0, 1, False, id="working from memory"),
+        pytest.param(64, 10**7, 1, True, id="another's long queue, short of saturated"),
+        pytest.param(64, 2 * 10**9, 1, False, id="its own long queue"),
+        pytest.param(16, 10**7, 1, False, id="below the knee"),
+    ],
+)
+def test_a_loaded_device_is_a_finding_only_if_it_holds_the_server_up(depth, own_bytes_per_s, running, is_found):
+    seconds = [reading_second(*INTEL_750[each]) for each in (1, *[depth] * 4)]
+    layout = StorageReading(0, (Filesystem("/", "xfs", ("data",), ("nvme0n1",)),))
+    samples = [
+        status_sample(
+            at,
+            {"questions": 2000 * at, "threads_running": 1 + running},
+            disks=sample.disks,
+            storage=layout,
+            process=ProcessReading(at, 7, io_bytes=own_bytes_per_s * at, scan=ThreadScan(at, 0)),
+        )
+        for at, sample in enumerate(disk_samples(running_totals(seconds)))
+    ]
+    assert causes(ticks_of(samples))[-1] == ["disk_saturated"] * is_found
+
+
+@pytest.mark.parametrize(
     ("rate", "order"), [(10**5, ["disk_saturated", "redo_full"]), (10**8, ["redo_full", "disk_saturated"])]
 )
 def test_full_redo_leads_to_the_device_unless_the_log_is_plainly_too_small(rate, order):

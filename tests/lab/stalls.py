@@ -1,6 +1,7 @@
 """The stall lab: each scenario stages one stall on a throwaway server, and undoes it whatever happens."""
 
 import contextlib
+import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -305,7 +306,8 @@ def saturated_disk(stage):
     disk = stage.disk(direct=True)
     with running(*fio_command(disk.mount / "other", 1, "--create_only=1")) as layout:
         layout.wait()
-    stage.serve("--innodb-buffer-pool-size=32M", disk=disk, warm=False)
+    stage.serve(f"--innodb-buffer-pool-size={stage.variation.rows // 6250}M", disk=disk, warm=False)
+    os.sync()  # Or the copy of the data still loads the disk below, while dbtop learns what unloaded is.
     stage.load("oltp_point_select", 2, "--rate=2000")
 
     @contextlib.contextmanager

@@ -9,6 +9,7 @@ from ..finding import Finding, Rank
 
 _PAST_MOST_KNEES = 64
 _MAIN_SHARE = 0.25
+_STEADY_BYTES_PER_S = 1 << 20
 
 
 def saturated_disk(facts: Facts) -> Disk | None:
@@ -16,17 +17,24 @@ def saturated_disk(facts: Facts) -> Disk | None:
 
 
 def _swamped_disk(facts: Facts) -> Disk | None:
-    """A long overload swamps the averages since boot, and then only the queue's sheer length gives it away."""
+    """A baseline can be too high, as after a long overload. Then the queue's sheer length gives it away."""
     for disk in facts.server_disks:
-        has_baseline = disk.saturation is not None and disk.saturation.source != PROVISIONAL
-        if disk.roles and not has_baseline and (disk.rates.queue or 0) >= _PAST_MOST_KNEES:
+        if disk.roles and disk.state == "queueing" and (disk.rates.queue or 0) >= _PAST_MOST_KNEES:
             return disk
     return None
 
 
+def _server_needs_storage(facts: Facts) -> bool:
+    """Thread counts are of one moment, and miss most short waits. The server's own traffic covers the whole tick."""
+    own = facts.tick.process.io_bytes_per_s
+    if not facts.has_scan or facts.blocked or (own or 0) >= _STEADY_BYTES_PER_S:
+        return True
+    return bool(facts.activity.running) and own != 0
+
+
 def check(facts: Facts) -> Finding | None:
     disk = saturated_disk(facts) or _swamped_disk(facts)
-    if disk is None or (facts.has_scan and not (facts.blocked or facts.activity.running)):
+    if disk is None or not _server_needs_storage(facts):
         return None
     saturation, rates, own = disk.saturation, disk.rates, facts.tick.process.io_bytes_per_s
     share = min(1.0, own / rates.bytes_per_s) if own is not None and rates.bytes_per_s else None
@@ -51,7 +59,10 @@ def check(facts: Facts) -> Finding | None:
         evidence.append(f"They take {number(now_ms)} ms against {number(saturation.baseline_ms)} ms ({origin}).")
     elif by_others:
         verdict = f"is probably saturated{how}: {rates.queue:.0f} requests are queued"
-        evidence.append(f"It was never seen unloaded, so this rests on the queue. Add --baseline {disk.name}=MS.")
+        if saturation and saturation.source != PROVISIONAL:
+            evidence.append(f"Requests take {number(saturation.ratio)} times as long as when it is unloaded.")
+        else:
+            evidence.append(f"It was never seen unloaded, so this rests on the queue. Add --baseline {disk.name}=MS.")
     else:
         return None  # The server's own flushing keeps long queues by design.
     if disk.knee:
