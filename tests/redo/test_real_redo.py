@@ -26,14 +26,14 @@ def test_stall_at_is_where_age_really_pins(flavour):
     with Server(flavour, *redo_options(flavour, 8), *SLOW_FLUSHING) as server:
         server.warm()
         variables = server.sql("SHOW GLOBAL VARIABLES")
-        server.sysbench("oltp_write_only", 16)
+        # On a fast disk, MariaDB 10.5's flushing keeps up with 16 writers of small transactions.
+        heavier = ["--index-updates=10", "--non-index-updates=30"] if flavour == "mariadb-10.5" else []
+        server.sysbench("oltp_write_only", 64 if heavier else 16, *heavier)
         time.sleep(3)
         with watching(*server.flags) as watcher, server.connect() as connection:
             ages = [time.sleep(0.05) or true_age(connection, flavour) for _ in range(120)]
             watcher.first(lambda record: causes(record)[:1] == ["redo_full"], "the finding", after=0, timeout=60)
         redo, pinned = watcher.records[-1]["redo"], statistics.quantiles(ages, n=10)[-1]
-        if flavour == "mariadb-10.5":
-            pinned = max(ages)  # It flushes so hard at the line that age only touches it.
         print(f"{flavour}: stall_at {redo['stall_at']}, p90 {pinned:.0f}, {redo['stall_at'] / pinned - 1:+.2%}")
         assert redo["stall_at"] == pytest.approx(pinned, rel=0.03)
         assert redo["stall_at"] < 0.8 * redo["capacity"]
