@@ -10,7 +10,7 @@ import time
 from measure import PILE_UP_FLAVOURS, PILE_UP_SIZES, print_table
 
 from dbtop.collectors.mysql import lock_waits, sessions, status, transactions
-from dbtop.collectors.mysql.innodb_status import INNODB_STATUS
+from dbtop.importers.innodb_status import INNODB_STATUS
 from lab.pileups import RowLockQueue, bystander, roomy_server
 from lab.servers import run_sql
 

@@ -5,7 +5,7 @@ import threading
 from contextlib import suppress
 
 from ..collectors.mysql.locator import Locator
-from ..feed.collection import Collection, LiveOptions
+from ..engine.engine import Engine, LiveOptions
 from ..model.errors import DbtopError
 from ..model.step import Given
 from ..model.trigger import Trigger
@@ -35,7 +35,7 @@ def add_collecting_flags(parser: argparse.ArgumentParser) -> None:
     add_connection_flags(parser)
 
 
-def start_collection(options: argparse.Namespace, *, can_ask: bool, trigger: Trigger | None = None) -> Collection:
+def start_engine(options: argparse.Namespace, *, can_ask: bool, trigger: Trigger | None = None) -> Engine:
     """`can_ask` says whether there is a screen on which to choose among several servers."""
     locator = Locator(connection_settings(options), options.pid)
     if not can_ask:
@@ -46,7 +46,7 @@ def start_collection(options: argparse.Namespace, *, can_ask: bool, trigger: Tri
         if locator.needs_choice:
             raise DbtopError(locator.locate().note or "")
     given = Given(dict(options.baseline), trigger=trigger)
-    return Collection(
+    return Engine(
         locator, LiveOptions(options.interval, options.stacks, given, options.keep_slot, options.innodb_status_interval)
     )
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from ..collectors.mysql.option_files import Option
 from ..collectors.mysql.settings import COMMAND_LINE, NAMES, SSL_MODES, Defaults, Settings, load_settings
-from ..collectors.process.procfs import read_short, split_stat
 from ..model.errors import DbtopError
+from ..system.procfs import read_short, split_stat
 from .arguments import whole_number
 from .client_flags import IDLE_VALUES, SWITCHES, respelled
 

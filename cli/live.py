@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
-from ..feed.collection import Collection
+from ..engine.engine import Engine
 from ..model.tick import Tick
 from .arguments import Parser
-from .collecting import add_collecting_flags, start_collection
+from .collecting import add_collecting_flags, start_engine
 from .connection import parse_with_password
 from .messages import Notes, say
 from .printing import add_format_flag, print_records, wants_screen
@@ -46,21 +46,19 @@ def run(arguments: list[str]) -> int:
     add_screen_flags(parser)
     add_recording_flags(parser)
     options = parse_with_password(parser, arguments)
-    with closing(start_collection(options, can_ask=wants_screen(options))) as collection:
+    with closing(start_engine(options, can_ask=wants_screen(options))) as engine:
         recorder = start_recorder(options.record, options) if options.record else None
         if wants_screen(options):
             from ..feed.live import LiveFeed
 
-            return show(
-                LiveFeed(collection, recorder, count=options.count, keep_literals=options.keep_literals), options
-            )
-        return _print(collection, recorder, options)
+            return show(LiveFeed(engine, recorder, count=options.count, keep_literals=options.keep_literals), options)
+        return _print(engine, recorder, options)
 
 
-def _print(collection: Collection, recorder: "Recorder | None", options: argparse.Namespace) -> int:
+def _print(engine: Engine, recorder: "Recorder | None", options: argparse.Namespace) -> int:
     def ticks() -> Iterator[Tick]:
         notes = Notes()
-        for stepped in collection.steps():
+        for stepped in engine.steps():
             if recorder:
                 recorder.check()
                 recorder.add(stepped)

@@ -9,7 +9,6 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 
-from ..collectors.private_files import open_own_file
 from ..collectors.process.discovery import SERVER_NAMES, find_processes
 from ..collectors.process.target import Target
 from ..collectors.process.trust import is_trusted
@@ -20,6 +19,7 @@ from ..export.sweeps import dump_lines, sweep_json
 from ..model.errors import DbtopError, UsageError
 from ..model.stacks.profile import Profile, ThreadFilter
 from ..model.stacks.sweep import DUMPERS, Sweep
+from ..system.private_files import open_own_file
 from .arguments import Parser, pattern, real_number, whole_number
 from .messages import Notes, Progress, say
 
@@ -112,14 +112,14 @@ def _has_piped_input(options: argparse.Namespace) -> bool:
     """ssh and cron also give a pipe, with nothing in it. So a pipe counts only if something is coming."""
     if options.pid or options.binary or options.save_samples or options.iterations > 1 or sys.stdin is None:
         return False
-    from ..collectors.text_files import has_input
+    from ..system.text_files import has_input
 
     return has_input()
 
 
 def _file_sweeps(paths: list[str], progress: Progress) -> Iterator[Sweep]:
-    from ..collectors.stacks.dump_reader import read_dump_file
-    from ..collectors.text_files import open_input
+    from ..importers.stack_dumps import read_dump_file
+    from ..system.text_files import open_input
 
     for path in paths:
         if path.isdecimal() and not os.path.exists(path):

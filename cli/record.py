@@ -15,7 +15,7 @@ from ..model.errors import UsageError
 from ..model.step import Stepped
 from ..model.trigger import Trigger, trigger_notes
 from .arguments import Parser, real_number, time_span, whole_number
-from .collecting import add_collecting_flags, start_collection
+from .collecting import add_collecting_flags, start_engine
 from .connection import parse_with_password
 from .messages import Notes, say
 from .printing import say_notes
@@ -34,8 +34,8 @@ def run(arguments: list[str]) -> int:
     options = parse_with_password(_parser(), arguments)
     given = {name: value for name in Trigger.__struct_fields__ if (value := getattr(options, name)) is not None}
     before_s = 300 if options.incidents_only and options.before is None else options.before
-    with closing(start_collection(options, can_ask=False, trigger=Trigger(**given) if given else None)) as collection:
-        steps = collection.steps()
+    with closing(start_engine(options, can_ask=False, trigger=Trigger(**given) if given else None)) as engine:
+        steps = engine.steps()
         first = next(steps)
         # A server that answers only later may have lost a plugin's variable, which must not end the recording.
         if unknown := trigger_notes(first.before.given.trigger, first.tick.activity.reading):

@@ -5,7 +5,7 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
-from ..collectors.process.procfs import read_text
+from ..system.procfs import read_text
 from .messages import say
 
 if TYPE_CHECKING:

@@ -1,3 +1,3 @@
-"""All that reads the outside world."""
+"""All that reads the live box."""
 
 __all__: list[str] = []  # Private to dbtop.

@@ -12,10 +12,10 @@ from ..model.errors import DbtopError
 from ..model.stacks.names import basename
 from ..model.stacks.waits import is_nameless
 from ..model.text import counted, duration
+from ..system.children import child_environment
 from .disks.diskstats import DiskReader
 from .disks.storage import StorageReader
 from .mysql.locator import Locator
-from .process.children import child_environment
 from .process.privileges import TRACING, how_to_allow, perf_capability
 from .process.target import Target
 from .stacks.choose import open_dumper

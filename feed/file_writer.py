@@ -1,4 +1,4 @@
-"""Whole files, such as exports and metrics, written through an outlet."""
+"""Whole files, such as exports and metrics, written by a child process."""
 
 import os
 import tempfile
@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from msgspec import Struct, msgpack
 
-from .outlet import Inlet, Outlet
+from ..system.pipe_writer import ParentPipe, WriterProcess
 
 
 class FileJob(Struct, frozen=True):
@@ -21,13 +21,13 @@ class FileJob(Struct, frozen=True):
 class FileWriter:
     def __init__(self, on_done: Callable[[str | None], None]) -> None:
         """`on_done` is told of each file: what went wrong, or None."""
-        self._outlet = Outlet(__name__, lambda reply: on_done(reply.decode() or None), most_bytes=1 << 16)
+        self._writer = WriterProcess(__name__, lambda reply: on_done(reply.decode() or None), most_bytes=1 << 16)
 
     def write(self, job: FileJob) -> None:
-        self._outlet.offer(msgpack.encode(job))
+        self._writer.offer(msgpack.encode(job))
 
     def close(self, patience_s: float) -> None:
-        self._outlet.close(patience_s)
+        self._writer.close(patience_s)
 
 
 def write_once(job: FileJob, on_done: Callable[[str | None], None]) -> None:
@@ -38,15 +38,15 @@ def write_once(job: FileJob, on_done: Callable[[str | None], None]) -> None:
 
 
 def main() -> None:
-    inlet = Inlet()
-    while message := inlet.receive():
+    parent = ParentPipe()
+    while message := parent.receive():
         job = msgpack.decode(message, type=FileJob)
         try:
             _write(job)
-            inlet.reply(b"")
+            parent.reply(b"")
         except OSError as error:
             path = job.path.decode(errors="replace")
-            inlet.reply(f"Cannot write {path}: {error.strerror}. Check the folder and its free space.".encode())
+            parent.reply(f"Cannot write {path}: {error.strerror}. Check the folder and its free space.".encode())
 
 
 def _write(job: FileJob) -> None:

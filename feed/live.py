@@ -9,8 +9,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ..collectors.process.discovery import SERVER_NAMES, Process, find_processes
-from ..collectors.process.procfs import read_link
 from ..collectors.process.trust import user_name
+from ..engine.engine import Engine
+from ..engine.sampling import CONTINUOUS, Request
 from ..model.errors import DbtopError
 from ..model.history import Point, point_of
 from ..model.marks import Mark
@@ -19,15 +20,16 @@ from ..model.step import Stepped
 from ..model.text import duration
 from ..model.tick import Tick
 from ..recording.reader import Reader
+from ..system.procfs import read_link
 from .base import Feed
-from .collection import Collection
 from .cursor import HISTORY_TICKS, Cursor
 from .memory_recording import MemoryRecording
-from .sampling import CONTINUOUS, Request
 from .view import View
 
 if TYPE_CHECKING:
     from .recorder import Recorder
+
+__all__ = ["CONTINUOUS", "LiveFeed", "Request"]
 
 _SAVING_S = 3.0
 _KEPT_S, _KEPT_BYTES = 900.0, 24 << 20
@@ -36,7 +38,7 @@ _KEPT_S, _KEPT_BYTES = 900.0, 24 << 20
 class LiveFeed(Feed):
     def __init__(
         self,
-        collection: Collection,
+        engine: Engine,
         recorder: "Recorder | None",
         *,
         count: int | None = None,
@@ -44,7 +46,7 @@ class LiveFeed(Feed):
     ) -> None:
         self._memory = MemoryRecording("The history", _KEPT_S, _KEPT_BYTES)
         super().__init__(self._memory.reader)
-        self._collection, self._recorder, self._keep_literals = collection, recorder, keep_literals
+        self._engine, self._recorder, self._keep_literals = engine, recorder, keep_literals
         self._ticks_left = count
         self._tick: Tick | None = None
         self._history: deque[Point] = deque(maxlen=HISTORY_TICKS)
@@ -52,11 +54,11 @@ class LiveFeed(Feed):
         self._holds_stacks = False
         self._saved = threading.Event()
         self._saved.set()
-        collection.on_user_sweep = lambda: self._do(lambda: None)
+        engine.on_user_sweep = lambda: self._do(lambda: None)
         self._spawn(self._collect)
 
     def close(self) -> str | None:
-        self._collection.close()
+        self._engine.close()
         is_saved = self._saved.wait(_SAVING_S)
         super().close()
         problem = self._recorder.close() if self._recorder else None
@@ -66,31 +68,31 @@ class LiveFeed(Feed):
         self._do(self._resume)
 
     def sample(self, request: Request) -> None:
-        if self._collection.options.stacks == "off":
+        if self._engine.options.stacks == "off":
             raise DbtopError("Sampling is turned off. Start dbtop without --stacks off.")
         # A timed run, or another process's stacks, must not be replaced by the next automatic sample.
         self._holds_stacks = request != Request()
-        self._collection.sampling.request(request)
+        self._engine.sampling.request(request)
         self._do(self._resume)
 
     def stop_sampling(self) -> None:
-        self._collection.sampling.stop_run()
+        self._engine.sampling.stop_run()
         self._do(lambda: None)
 
     @property
     def is_sampling(self) -> bool:
-        return self._collection.sampling.seconds_left is not None
+        return self._engine.sampling.seconds_left is not None
 
     @property
     def samples_unasked(self) -> bool:
         """Whether opening a view of stacks may take the first sample."""
-        return self._collection.options.stacks != "off" and bool(self._tick and self._tick.process.pid)
+        return self._engine.options.stacks != "off" and bool(self._tick and self._tick.process.pid)
 
     def list_sessions(self, is_wanted: bool) -> None:
-        self._collection.lists_sessions = is_wanted
+        self._engine.lists_sessions = is_wanted
 
     def must_choose_server(self) -> bool:
-        return self._collection.locator.needs_choice
+        return self._engine.locator.needs_choice
 
     def processes(self, *, servers_only: bool) -> list[tuple[int, str]]:
         """Each with a line that describes it, servers first. Kernel threads have no user stack, and are left out."""
@@ -104,7 +106,7 @@ class LiveFeed(Feed):
         return [(p.pid, describe(p)) for p in sorted(usable, key=lambda p: (p.name not in SERVER_NAMES, -p.started))]
 
     def choose_server(self, pid: int) -> None:
-        self._do(partial(self._collection.locator.choose, pid))
+        self._do(partial(self._engine.locator.choose, pid))
 
     def save(self) -> None:
         """Writes the history, with its marks, as a recording in the current folder."""
@@ -133,7 +135,7 @@ class LiveFeed(Feed):
             self._saved.set()
 
     def _collect(self) -> None:
-        for stepped in self._collection.steps():
+        for stepped in self._engine.steps():
             if self._recorder:
                 self._recorder.add(stepped)
             self._do(partial(self._take, stepped))
@@ -165,7 +167,7 @@ class LiveFeed(Feed):
             self._recorder.mark(mark)
 
     def _current_view(self) -> View:
-        sampling, recorder = self._collection.sampling, self._recorder
+        sampling, recorder = self._engine.sampling, self._recorder
         notes = recorder.notes(self._tick) if recorder and self._tick else []
         if self._is_paused:
             self._memory.flush()
@@ -181,7 +183,7 @@ class LiveFeed(Feed):
         return view._replace(sampling=doing, notes=tuple(notes), is_recording=recorder is not None)
 
     def _users_tally(self, tick: Tick | None) -> Tally | None:
-        tally = self._collection.sampling.tally
+        tally = self._engine.sampling.tally
         if tally is None or tally.last is None or tick is None:
             return None
         taken = tally.last.time or 0

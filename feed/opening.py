@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import cast
 
-from ..collectors.disks import captures as disk_captures
-from ..collectors.mysql import captures as status_captures
-from ..collectors.text_files import open_input, pasted_lines
+from ..importers import pt_diskstats, saved_statuses
 from ..model.errors import DbtopError
 from ..model.sample import Sample
 from ..model.step import Given, State, Stepped, step
 from ..recording.files import MAGIC, open_for_reading
 from ..recording.reader import Reader
+from ..system.text_files import open_input, pasted_lines
 from .memory_recording import MemoryRecording
 
 _LONGEST_PREAMBLE = 1 << 20
@@ -42,10 +41,10 @@ def _capture_samples(lines: Iterator[str], name: str) -> Iterator[Sample]:
     seen, size = [], 0
     for line in lines:
         seen.append(line)
-        if status_captures.is_capture_line(line):
-            return status_captures.status_samples(chain(seen, lines), name)
-        if disk_captures.is_capture_line(line):
-            return disk_captures.disk_samples(chain(seen, lines), name)
+        if saved_statuses.is_capture_line(line):
+            return saved_statuses.status_samples(chain(seen, lines), name)
+        if pt_diskstats.is_capture_line(line):
+            return pt_diskstats.disk_samples(chain(seen, lines), name)
         if (size := size + len(line) + 1) > _LONGEST_PREAMBLE:
             break
     raise DbtopError(

@@ -11,7 +11,7 @@ from ..model.marks import Mark
 from ..model.step import Stepped
 from ..model.tick import Tick
 from ..recording.format import EntryMaker
-from .outlet import Outlet
+from ..system.pipe_writer import WriterProcess
 from .recorder_messages import Delivery, RecordingOptions, WriterStatus
 
 QUEUE_BYTES = 8 << 20
@@ -26,8 +26,8 @@ class Recorder:
         self._maker = EntryMaker(keep_literals=options.keep_literals)
         self._status, self._has_answered = WriterStatus(), threading.Event()
         self._is_dropping = False
-        self._outlet = Outlet(f"{__package__}.recorder_process", self._hear, queue_bytes)
-        self._outlet.offer(msgpack.encode(options))
+        self._writer = WriterProcess(f"{__package__}.recorder_process", self._hear, queue_bytes)
+        self._writer.offer(msgpack.encode(options))
         self._has_answered.wait(_OPENING_S)
         self.check()
 
@@ -37,7 +37,7 @@ class Recorder:
 
     def check(self) -> None:
         """Raises once recording has failed for good."""
-        if self._status.is_fatal or self._outlet.has_ended:
+        if self._status.is_fatal or self._writer.has_ended:
             raise DbtopError(
                 self._status.problem or f"The process that writes {self.path} has ended. Start dbtop again."
             )
@@ -56,23 +56,23 @@ class Recorder:
         return notes
 
     def add(self, stepped: Stepped) -> None:
-        self._is_dropping = not self._outlet.offer(msgpack.encode(Delivery(entry=self._maker.make(stepped))))
+        self._is_dropping = not self._writer.offer(msgpack.encode(Delivery(entry=self._maker.make(stepped))))
         if self._is_dropping:
             self._maker.note_loss()
 
     def mark(self, mark: Mark) -> None:
-        self._outlet.offer(msgpack.encode(Delivery(mark=mark)))
+        self._writer.offer(msgpack.encode(Delivery(mark=mark)))
 
     def close(self, patience_s: float | None = _CLOSING_S) -> str | None:
         """What kept the recording from being whole, if anything."""
-        if not self._outlet.close(patience_s):
-            return f"{self._why_late()} Process {self._outlet.process.pid} writes on when it can."
-        if self._outlet.process.returncode:
+        if not self._writer.close(patience_s):
+            return f"{self._why_late()} Process {self._writer.process.pid} writes on when it can."
+        if self._writer.process.returncode:
             return f"The process that wrote {self.path} ended early, so the recording lacks its end."
         return self._status.problem
 
     def _why_late(self) -> str:
-        if shortage := cpu_shortage(self._outlet.process.pid):
+        if shortage := cpu_shortage(self._writer.process.pid):
             return f"Writing {self.path} is late: {shortage}"
         return f"The disk under {self.path} is stalled."
 

@@ -16,7 +16,7 @@ from ..recording.backlog import Backlog
 from ..recording.files import WritableFile
 from ..recording.marks import MarksFile
 from ..recording.writer import Writer
-from .outlet import Inlet
+from ..system.pipe_writer import ParentPipe
 from .recorder_messages import Delivery, RecordingOptions, WriterStatus
 
 _FLUSH_AFTER_S = 2.5  # With the tick that is under way, a kill loses less than 5 s.
@@ -26,17 +26,17 @@ _LOOK_S = 1.0
 def main() -> None:
     # systemd signals every process of a unit. This one ends when its parent has sent the rest.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    inlet = Inlet()
-    options = msgpack.decode(inlet.receive() or b"", type=RecordingOptions)
+    parent = ParentPipe()
+    options = msgpack.decode(parent.receive() or b"", type=RecordingOptions)
     try:
-        _Session(inlet, options).run()
+        _Session(parent, options).run()
     except DbtopError as error:
-        inlet.reply(msgpack.encode(WriterStatus(str(error).encode(errors="replace").decode(), is_fatal=True)))
+        parent.reply(msgpack.encode(WriterStatus(str(error).encode(errors="replace").decode(), is_fatal=True)))
 
 
 class _Session:
-    def __init__(self, inlet: Inlet, options: RecordingOptions) -> None:
-        self._inlet, self._options = inlet, options
+    def __init__(self, parent: ParentPipe, options: RecordingOptions) -> None:
+        self._parent, self._options = parent, options
         path = os.fsdecode(options.path)
         self._file, self._marks = WritableFile(path, options.group), MarksFile(path)
         self._writer, self._backlog = Writer(self._file.database), Backlog(options.before_s)
@@ -48,19 +48,19 @@ class _Session:
 
     def run(self) -> None:
         reported, flush_at, delay_s = None, None, 0.0
-        while not self._inlet.is_closed:
+        while not self._parent.is_closed:
             self._status = replace(self._status, marks=self._marks.read())
             if self._status != reported:
-                self._inlet.reply(msgpack.encode(reported := self._status))
+                self._parent.reply(msgpack.encode(reported := self._status))
             timeout_s = _LOOK_S if flush_at is None else min(_LOOK_S, max(0.0, flush_at - time.monotonic()))
-            if message := self._inlet.receive(timeout_s):
+            if message := self._parent.receive(timeout_s):
                 self._take(msgpack.decode(message, type=Delivery))
                 flush_at, delay_s = flush_at or time.monotonic() + delay_s, _FLUSH_AFTER_S
-            if self._inlet.is_closed or (flush_at and time.monotonic() >= flush_at):
+            if self._parent.is_closed or (flush_at and time.monotonic() >= flush_at):
                 self._flush()
                 flush_at = None
         self._file.close()
-        self._inlet.reply(msgpack.encode(self._status))
+        self._parent.reply(msgpack.encode(self._status))
 
     def _take(self, delivery: Delivery) -> None:
         if delivery.entry:
@@ -70,7 +70,7 @@ class _Session:
             try:
                 self._marks.append(delivery.mark)
             except DbtopError as error:
-                self._inlet.reply(msgpack.encode(replace(self._status, problem=str(error))))
+                self._parent.reply(msgpack.encode(replace(self._status, problem=str(error))))
 
     def _trim(self) -> None:
         most_s = self._options.max_age_s

@@ -9,20 +9,20 @@ from msgspec.structs import replace
 
 from .activity import Activity, advance_activity, has_restarted
 from .diagnosis.facts import Facts
+from .diagnosis.planning import plan_of
 from .diagnosis.verdict import Verdict, judge
-from .diagnosis.watch import wants_of
 from .disks.device import GivenBaseline
-from .disks.storage import StorageMemory, listed_disks, storage_notes, with_disks, with_layout
+from .disks.storage import StorageState, listed_disks, storage_notes, with_disks, with_layout
 from .errors import fault
-from .load import HostLoad, ProcessLoad, advance_host, advance_process, is_other_process
-from .redo.headroom import RedoMemory, advance_redo
+from .host import HostLoad, ProcessLoad, advance_host, advance_process, is_other_process
+from .plan import Plan
+from .redo.headroom import RedoState, advance_redo
 from .sample import NeighboursReading, Sample
 from .sessions import SessionsReading
 from .stacks.sweep import Sweep
 from .tick import Tick
 from .transactions import after_a_kill, completed
 from .trigger import Trigger, count_hits, trigger_notes
-from .wants import Wants
 
 _Part = TypeVar("_Part")
 
@@ -40,11 +40,11 @@ class State(Struct, frozen=True, omit_defaults=True):
 
     given: Given = Given()
     at: float | None = None
-    storage: StorageMemory = StorageMemory()
+    storage: StorageState = StorageState()
     host: HostLoad = HostLoad()
     process: ProcessLoad = ProcessLoad()
     activity: Activity = Activity()
-    redo: RedoMemory = RedoMemory()
+    redo: RedoState = RedoState()
     sessions: SessionsReading | None = None
     sweep: Sweep | None = None
     sweep_at: float | None = None
@@ -62,7 +62,7 @@ class Stepped(NamedTuple):
     after_gap: bool = False
 
 
-def step(state: State, sample: Sample) -> tuple[State, Tick, Wants]:
+def step(state: State, sample: Sample) -> tuple[State, Tick, Plan]:
     interval_s = None if state.at is None or sample.priming else sample.at - state.at
     guard = _Guard()
     state = _absorb(State(state.given) if sample.priming else state, sample, guard)
@@ -92,8 +92,8 @@ def step(state: State, sample: Sample) -> tuple[State, Tick, Wants]:
     )
     facts = Facts(tick)
     verdict, findings = judge(state.verdict, facts, guard.faults)
-    wants = guard("what to look at", lambda: wants_of(facts, verdict), Wants())
-    return replace(state, verdict=verdict), replace(tick, findings=findings, notes=(*tick.notes, *guard.faults)), wants
+    plan = guard("what to look at", lambda: plan_of(facts, verdict), Plan())
+    return replace(state, verdict=verdict), replace(tick, findings=findings, notes=(*tick.notes, *guard.faults)), plan
 
 
 class _Guard:
@@ -114,11 +114,11 @@ def _absorb(state: State, sample: Sample, guard: _Guard) -> State:
     restarted = sample.status and has_restarted(state.activity, sample.status)
     if restarted or (sample.process and is_other_process(state.process, sample.process)):
         # No rate may span two lives of the server.
-        state = replace(state, activity=Activity(), redo=RedoMemory(), sessions=None, verdict=Verdict())
+        state = replace(state, activity=Activity(), redo=RedoState(), sessions=None, verdict=Verdict())
     given, storage, host, process = state.given, state.storage, state.host, state.process
     activity, redo, sessions = state.activity, state.redo, state.sessions
     if disks := sample.disks:
-        storage = guard("disks", partial(with_disks, storage, disks, given.baselines), StorageMemory())
+        storage = guard("disks", partial(with_disks, storage, disks, given.baselines), StorageState())
     if layout := sample.storage:
         storage = guard("filesystems", partial(with_layout, storage, layout), storage)
     if sample.host:
@@ -128,7 +128,7 @@ def _absorb(state: State, sample: Sample, guard: _Guard) -> State:
     if sample.status:
         activity = guard("query rates", partial(advance_activity, activity, sample.status), Activity())
     if log := sample.innodb_status or sample.status:
-        redo = guard("redo", partial(advance_redo, redo, log, given.redo_capacity), RedoMemory())
+        redo = guard("redo", partial(advance_redo, redo, log, given.redo_capacity), RedoState())
     if sessions and sample.status and activity.rates.get("com_kill"):
         sessions = after_a_kill(sessions)
     if sample.sessions:
@@ -138,7 +138,7 @@ def _absorb(state: State, sample: Sample, guard: _Guard) -> State:
     return replace(
         state,
         at=sample.at,
-        storage=StorageMemory() if process.reading and process.reading.is_remote else storage,
+        storage=StorageState() if process.reading and process.reading.is_remote else storage,
         host=host,
         process=process,
         activity=activity,

@@ -6,7 +6,7 @@ from .activity import Activity
 from .diagnosis.finding import Finding
 from .disks.device import Disk
 from .disks.storage import Throttle
-from .load import HostLoad, ProcessLoad
+from .host import HostLoad, ProcessLoad
 from .redo.headroom import Redo
 from .sample import Filesystem, Link, NeighboursReading
 from .sessions import SessionsReading

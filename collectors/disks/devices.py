@@ -2,8 +2,8 @@
 
 import os
 
+from ...system.procfs import list_directory, read_text
 from ..process.mounts import Mount, mount_of, read_mounts
-from ..process.procfs import list_directory, read_text
 
 
 class BlockDevices:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ...model.sample import IoLimit
+from ...system.procfs import read_text
 from ..process.cgroups import Cgroups
-from ..process.procfs import read_text
 from .devices import BlockDevices
 
 _V2_TOTALS = {"riops": "rios", "wiops": "wios", "rbps": "rbytes", "wbps": "wbytes"}

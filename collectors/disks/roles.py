@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 
+from ...system.procfs import list_directory, read_link, read_text, status_field
 from ..process.mounts import Mount, mount_of, read_mounts
-from ..process.procfs import list_directory, read_link, read_text, status_field
 
 _ROLE = re.compile(
     r"(?P<redo>ib_logfile\d+|\#ib_redo\d+(?:_tmp)?)|(?P<tmp>(?:ib\w{6}|\#\d+|M[LY]\w+) \(deleted\))"

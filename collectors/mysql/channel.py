@@ -6,7 +6,7 @@ from functools import cache
 
 import pymysql
 
-from ..process.procfs import decode
+from ...system.procfs import decode
 from .connecting import Connection
 
 Row = tuple[str | None, ...]

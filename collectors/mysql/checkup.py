@@ -4,23 +4,21 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from ...model.errors import DbtopError
-from ...model.redo.headroom import RedoMemory, advance_redo
+from ...model.plan import Plan
+from ...model.redo.headroom import RedoState, advance_redo
 from ...model.sample import LogReading, StatusReading
 from ...model.sessions import SessionsReading
 from ...model.text import size
-from ...model.wants import Wants
 from ..checkup import FAILED, LIMITED, OK, Result
 from .locator import Locator
 from .poller import SqlPoller
-from .status import StatusPlan
+from .status import StatusOptions
 
 
 def check_sql(locator: Locator, *, storage_suspect: bool) -> Iterator[Result]:
-    with closing(SqlPoller(locator, StatusPlan(5.0, []))) as poller:
-        wants = Wants(
-            row_locks=True, metadata_locks=True, storage_suspect=storage_suspect, storage_hangs=storage_suspect
-        )
-        readings = {type(reading): reading for reading in poller.poll(wants)}
+    with closing(SqlPoller(locator, StatusOptions(5.0, []))) as poller:
+        plan = Plan(row_locks=True, metadata_locks=True, storage_suspect=storage_suspect, storage_hangs=storage_suspect)
+        readings = {type(reading): reading for reading in poller.poll(plan)}
         link = poller.link()
     status, listing = readings.get(LogReading) or readings.get(StatusReading), readings.get(SessionsReading)
     if not isinstance(status, StatusReading):
@@ -30,7 +28,7 @@ def check_sql(locator: Locator, *, storage_suspect: bool) -> Iterator[Result]:
     yield from (Result(FAILED, "grants", note) for note in grants)
     if not grants:
         yield Result(OK, "grants", "no query was denied")
-    memory = advance_redo(RedoMemory(), status, None)
+    memory = advance_redo(RedoState(), status, None)
     if memory.redo:
         yield Result(OK, "redo", f"writers stall at {size(memory.redo.stall_at)} of {size(memory.redo.capacity)}")
     else:

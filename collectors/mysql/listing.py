@@ -5,9 +5,9 @@ import time
 
 from msgspec.structs import replace
 
+from ...model.plan import Plan
 from ...model.sample import StatusReading
 from ...model.sessions import LASTING_S, SessionsReading
-from ...model.wants import Wants
 from ..budget import SPARING_PRICE, Budget
 from .channel import Channel
 from .costs import crowd_of
@@ -30,28 +30,28 @@ class Lister:
         self._latched = Budget(0.02, burst_s=0.3, longest_pause_s=300)
         self._running_when_listed, self._quickest_s = 0, math.inf
 
-    def read(self, channel: Channel, status: StatusReading, wants: Wants, *, on_demand: bool) -> SessionsReading | None:
+    def read(self, channel: Channel, status: StatusReading, plan: Plan, *, on_demand: bool) -> SessionsReading | None:
         """`on_demand` means that the user is looking at the list."""
-        explains_locks, running = wants.row_locks or wants.metadata_locks, status.counters.get("threads_running", 0)
+        explains_locks, running = plan.row_locks or plan.metadata_locks, status.counters.get("threads_running", 0)
         self._running_when_listed = min(self._running_when_listed, running)
         self._quickest_s = min(self._quickest_s, status.latency_s or math.inf)
         has_surged = running >= 2 * self._running_when_listed + _SURGE
-        closely = wants.stalled or explains_locks or on_demand or has_surged
+        closely = plan.stalled or explains_locks or on_demand or has_surged
         budget = self._close if closely else self._calm
-        if not (wants.sessions or closely or status.is_full) or not budget.allows():
+        if not (plan.sessions or closely or status.is_full) or not budget.allows():
             return None
         self._running_when_listed = running
-        reader, may_use_temporary_table = SessionsReader(channel), not wants.storage_suspect
+        reader, may_use_temporary_table = SessionsReader(channel), not plan.storage_suspect
         has_idle = status.is_full or on_demand or explains_locks
-        price = SPARING_PRICE if wants.sparingly and not on_demand else 1.0
+        price = SPARING_PRICE if plan.sparingly and not on_demand else 1.0
         with budget.charged(price):
             listing = reader.read(status.settings, has_idle=has_idle, wants_tids=on_demand and may_use_temporary_table)
         # A queue that keeps moving has no holder to name, and is slowed by every look at it.
         has_lasting = explains_locks and any(s.is_active and s.time_s >= LASTING_S for s in listing.sessions)
         if (has_lasting or on_demand) and may_use_temporary_table:
             listing = self._with_row_locks(channel, status, listing, has_lasting, price)
-        lacks_holder = wants.row_locks and has_lasting and listing.withheld and not listing.row_waits
-        if wants.metadata_locks or (lacks_holder and not wants.sparingly):
+        lacks_holder = plan.row_locks and has_lasting and listing.withheld and not listing.row_waits
+        if plan.metadata_locks or (lacks_holder and not plan.sparingly):
             with budget.charged(price):
                 listing = replace(listing, metadata_locks=reader.metadata_locks())
         return replace(listing, next_in_s=round(budget.pause_s(), 1)) if closely else listing

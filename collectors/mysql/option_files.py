@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ...model.errors import DbtopError
-from ..process.procfs import list_directory
-from ..text_files import text_lines
+from ...system.procfs import list_directory
+from ...system.text_files import text_lines
 
 _DEEPEST_INCLUDE = 10
 _MOST_FILES = 1000

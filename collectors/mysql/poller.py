@@ -7,18 +7,18 @@ import pymysql
 from msgspec.structs import replace
 
 from ...model.errors import DbtopError, fault
+from ...model.plan import Plan
 from ...model.redo.probe import counted_position, needs_innodb_status
 from ...model.sample import Link, StatusReading
 from ...model.sessions import SessionsReading
 from ...model.text import duration
-from ...model.wants import Wants
 from .channel import Channel
 from .connecting import NoServer, connect
 from .listing import Lister
 from .locator import Locator
 from .own_session import sees_other_sessions, set_up_session
 from .refusals import RETRY_LOGIN_S, RETRY_S, explain, is_lost
-from .status import StatusPlan, StatusReader
+from .status import StatusOptions, StatusReader
 
 _UNRESPONSIVE_S = 2.0
 _SLOT_RETURNED_S = 2.5
@@ -27,8 +27,8 @@ _SLOT_NOTE = "dbtop held the slot reserved for an administrator, so it now conne
 
 
 class SqlPoller:
-    def __init__(self, locator: Locator, plan: StatusPlan, *, keep_slot: bool = False) -> None:
-        self._locator, self._plan, self._keep_slot = locator, plan, keep_slot
+    def __init__(self, locator: Locator, options: StatusOptions, *, keep_slot: bool = False) -> None:
+        self._locator, self._options, self._keep_slot = locator, options, keep_slot
         self._open: tuple[Channel, StatusReader] | None = None
         self._lister = Lister()
         self._link = Link("unresponsive", "Connecting.")
@@ -51,13 +51,13 @@ class SqlPoller:
             return Link("unresponsive", f"SQL has not answered for {duration(waiting_s)}.", None, waiting_s, notes)
         return replace(self._link, notes=notes, sees_others=self._sees_others)
 
-    def poll(self, wants: Wants, spare_s: float = 0.0) -> Iterator[StatusReading | SessionsReading | None]:
+    def poll(self, plan: Plan, spare_s: float = 0.0) -> Iterator[StatusReading | SessionsReading | None]:
         """Yields None when the tick has all it needs. What follows may take `spare_s`, and serves the next tick."""
         reading = None
         try:
             if reading := self._read_status():
                 yield reading
-                yield from self._ask(reading, wants, spare_s)
+                yield from self._ask(reading, plan, spare_s)
         except pymysql.MySQLError as error:
             self._give_up(*explain(error, was_logged_in=self._open is not None))
         except NoServer as error:
@@ -108,7 +108,7 @@ class SqlPoller:
             channel = Channel(connect(self._locator), self._notes)
         finally:
             self._connecting_since = None
-        status = StatusReader(channel, self._plan, self._innodb_status_due)
+        status = StatusReader(channel, self._options, self._innodb_status_due)
         self._open = channel, status
         self._notes.clear()
         set_up_session(channel)
@@ -116,21 +116,21 @@ class SqlPoller:
         return status
 
     def _ask(
-        self, reading: StatusReading, wants: Wants, spare_s: float
+        self, reading: StatusReading, plan: Plan, spare_s: float
     ) -> Iterator[StatusReading | SessionsReading | None]:
         if self._open is None:
             return
         channel, status = self._open
         # That statement writes a file in tmpdir.
-        if not wants.storage_hangs and (log := status.read_innodb_status(reading)):
+        if not plan.storage_hangs and (log := status.read_innodb_status(reading)):
             yield log
-        if self._sees_others and (listing := self._lister.read(channel, reading, wants, on_demand=self.lists_sessions)):
+        if self._sees_others and (listing := self._lister.read(channel, reading, plan, on_demand=self.lists_sessions)):
             yield listing
         if (reading.free_slots or 0) < 0 and not self._keep_slot and not self._uses_admin_port():
             self._give_up(Link("ok", _SLOT_NOTE), _SLOT_RETURNED_S)
             return
         yield None
-        if wants.redo_closely and counted_position(reading.counters) and not needs_innodb_status(reading):
+        if plan.redo_closely and counted_position(reading.counters) and not needs_innodb_status(reading):
             for _ in range(_AGE_LOOKS):
                 if time.monotonic() + _AGE_LOOK_S + (reading.latency_s or 0) > reading.at + spare_s:
                     break

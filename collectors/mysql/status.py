@@ -4,12 +4,12 @@ import difflib
 import time
 from typing import NamedTuple
 
+from ...importers.innodb_status import INNODB_STATUS, parse_log_section
 from ...model.redo.probe import LSN_COUNTERS, counted_position, needs_innodb_status
 from ...model.sample import LogReading, LogSection, StatusReading
 from ...model.text import duration
 from .channel import PROCESS, Channel
 from .costs import AFFORDABLE_S, Costs, crowd_of
-from .innodb_status import INNODB_STATUS, parse_log_section
 
 _SEMI_SYNC = [f"rpl_semi_sync_{role}" for role in ("source", "master")]
 _LSNS = [name for pair in LSN_COUNTERS for name in pair]
@@ -44,16 +44,16 @@ _LSNS_QUERY = _query("STATUS", _LSNS)
 _CROWD_QUERY = _query("STATUS", ["threads_connected", "threads_running", "innodb_row_lock_current_waits"])
 
 
-class StatusPlan(NamedTuple):
+class StatusOptions(NamedTuple):
     innodb_status_every_s: float
     extra_counters: list[str]
 
 
 class StatusReader:
-    def __init__(self, channel: Channel, plan: StatusPlan, innodb_status_due: float) -> None:
-        self._channel, self._innodb_status_every_s = channel, plan.innodb_status_every_s
-        self._counters_query = _query("STATUS", _COUNTERS + plan.extra_counters)
-        self._unchecked = list(plan.extra_counters)
+    def __init__(self, channel: Channel, options: StatusOptions, innodb_status_due: float) -> None:
+        self._channel, self._innodb_status_every_s = channel, options.innodb_status_every_s
+        self._counters_query = _query("STATUS", _COUNTERS + options.extra_counters)
+        self._unchecked = list(options.extra_counters)
         self._variables: dict[str, str] = {}
         self._variables_due, self.innodb_status_due = 0.0, innodb_status_due
         self._ages: list[int] = []

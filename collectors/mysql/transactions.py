@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ...importers.innodb_status import INNODB_STATUS, parse_transactions
 from ...model.sessions import ACTIVE, PREPARED, ROLLING_BACK, UNCHECKED, Transaction
 from ...model.text import counted, duration
 from .channel import PROCESS, Channel, Row, whole
 from .costs import AFFORDABLE_S, Costs, Crowd
-from .innodb_status import INNODB_STATUS, parse_transactions
 from .lock_waits import Pairs, queues_of, read_waits
 
 _NOW = "CONVERT_TZ(NOW(), @@session.time_zone, 'SYSTEM')"  # InnoDB gives its times in the system's zone.

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from functools import cache
 
+from ...system.procfs import read_text
 from .mounts import Mount, is_under, read_mounts
-from .procfs import read_text
 
 
 @cache

@@ -1,7 +1,7 @@
 """Why one of dbtop's own processes is slow."""
 
+from ...system.procfs import read_short, split_stat
 from .cgroups import Cgroups
-from .procfs import read_short, split_stat
 
 
 def cpu_shortage(pid: int) -> str | None:

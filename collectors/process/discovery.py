@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .procfs import decode, list_directory, read_short, read_text, status_field
+from ...system.procfs import decode, list_directory, read_short, read_text, status_field
 from .target import start_time
 
 SERVER_NAMES = ("mysqld", "mariadbd", "mysqld-debug")

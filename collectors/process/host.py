@@ -5,7 +5,7 @@ import re
 import time
 
 from ...model.sample import HostReading
-from .procfs import read_short
+from ...system.procfs import read_short
 
 _PRESSURE = re.compile(rb"total=(\d+)")
 

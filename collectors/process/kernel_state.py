@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...model.stacks.sweep import KernelState
-from .procfs import decode, read_link, read_text, status_field
+from ...system.procfs import decode, read_link, read_text, status_field
 from .syscalls import TAKES_DESCRIPTOR, syscall_name
 from .target import Target
 

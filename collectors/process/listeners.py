@@ -6,8 +6,8 @@ import struct
 from contextlib import suppress
 from ipaddress import ip_address
 
+from ...system.procfs import list_directory, read_link, read_text
 from .discovery import Process
-from .procfs import list_directory, read_link, read_text
 
 _UNIX_LISTENER = re.compile(r"^\S+ \S+ \S+ 00010000 0001 01 +(\d+) ([^@\n].*)$", re.MULTILINE)
 _X_PROTOCOL = re.compile(r"mysqld?x|(?<![a-z])x\.sock$")

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from .procfs import read_text, status_field
+from ...system.procfs import read_text, status_field
 
 _ESCAPE = re.compile(r"\\([0-7]{3})")
 

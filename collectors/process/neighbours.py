@@ -6,8 +6,8 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ...model.sample import Neighbour, NeighboursReading
+from ...system.procfs import cpu_seconds, io_bytes, list_directory, read_short, split_stat
 from ..budget import Budget
-from .procfs import cpu_seconds, io_bytes, list_directory, read_short, split_stat
 
 _CPU_SHARE = 0.02
 _KERNEL_THREAD = 0x200000  # Its work is done for some process, which would be counted twice.

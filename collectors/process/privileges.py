@@ -2,7 +2,7 @@
 
 import os
 
-from .procfs import read_text, status_field
+from ...system.procfs import read_text, status_field
 
 _BITS = {"CAP_DAC_READ_SEARCH": 2, "CAP_IPC_LOCK": 14, "CAP_SYS_PTRACE": 19, "CAP_SYS_ADMIN": 21, "CAP_PERFMON": 38}
 _CAN_STAND_IN = {"CAP_DAC_READ_SEARCH": 1, "CAP_PERFMON": 21}  # CAP_DAC_OVERRIDE and CAP_SYS_ADMIN.

@@ -3,7 +3,7 @@
 import os
 
 from ...model.errors import DbtopError
-from .procfs import read_link, read_short, read_text, split_stat, status_field
+from ...system.procfs import read_link, read_short, read_text, split_stat, status_field
 from .throttling_bug import throttling_hazard
 
 _START_TIME = 19

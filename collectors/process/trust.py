@@ -4,7 +4,7 @@ import os
 import pwd
 from contextlib import suppress
 
-from .procfs import read_text
+from ...system.procfs import read_text
 
 _SERVICE_ACCOUNTS = ("mysql", "mariadb")
 _FIRST_LOGIN_UID = 1000

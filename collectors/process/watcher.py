@@ -6,12 +6,12 @@ from contextlib import suppress
 
 from ...model.sample import BlockedThread, ProcessReading, ThreadScan
 from ...model.stacks.waits import is_frozen
+from ...system.procfs import cpu_seconds, decode, io_bytes, read_short, split_stat
 from ..budget import Budget
 from .cgroups import Cgroups
 from .discovery import Process
 from .kernel_state import blocked_call, kernel_state, runs_of, thread_states
 from .mounts import mount_of_descriptor
-from .procfs import cpu_seconds, decode, io_bytes, read_short, split_stat
 from .target import Target, TargetGone
 
 _MOST_BLOCKED = 64

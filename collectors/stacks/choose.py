@@ -3,7 +3,7 @@
 import re
 
 from ...model.stacks.names import basename
-from ..process.procfs import read_text
+from ...system.procfs import read_text
 from ..process.target import Target
 from .options import Dumper, SamplerOptions
 

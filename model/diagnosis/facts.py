@@ -5,7 +5,7 @@ from functools import cached_property
 
 from ..activity import Activity
 from ..disks.device import Disk
-from ..load import Blocked
+from ..host import Blocked
 from ..redo.headroom import Redo
 from ..sessions import LASTING_S, Session, SessionsReading
 from ..stacks import signatures as waits

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..disks.device import Disk
-from ..load import Blocked
+from ..host import Blocked
 from ..sample import Neighbour
 from ..text import counted, duration
 

@@ -51,7 +51,7 @@ class Disk(Struct, frozen=True, omit_defaults=True):
         return max(main, key=lambda saturation: saturation.ratio, default=None)
 
 
-class DeviceMemory(Struct, frozen=True, omit_defaults=True):
+class DeviceState(Struct, frozen=True, omit_defaults=True):
     fields: tuple[int, ...]
     disk: Disk
     reads: Baseline = Baseline()
@@ -59,27 +59,27 @@ class DeviceMemory(Struct, frozen=True, omit_defaults=True):
     curves: dict[str, Curve] = {}
 
 
-def first_sight(name: str, fields: tuple[int, ...], uptime_s: float | None) -> DeviceMemory:
+def first_sight(name: str, fields: tuple[int, ...], uptime_s: float | None) -> DeviceState:
     disk = Disk(name, "ok" if counters.in_flight(fields) else "idle", in_flight=counters.in_flight(fields))
     if len(fields) == counters.SHORT_LAYOUT:
-        return DeviceMemory(fields, disk)
+        return DeviceState(fields, disk)
     reads, writes = (
         baselines.from_boot(fields[at], fields[at + 2], fields[at + 3], uptime_s)
         for at in (counters.READS, counters.WRITES)
     )
-    return DeviceMemory(fields, disk, reads, writes)
+    return DeviceState(fields, disk, reads, writes)
 
 
-def advance(memory: DeviceMemory, fields: tuple[int, ...], seconds: float, given: GivenBaseline) -> DeviceMemory:
-    last = memory.disk
-    if fields == memory.fields and last.state == "idle" and last.rates.read.iops == 0:
-        return memory
-    changes = counters.deltas(memory.fields, fields)
+def advance(state: DeviceState, fields: tuple[int, ...], seconds: float, given: GivenBaseline) -> DeviceState:
+    last = state.disk
+    if fields == state.fields and last.state == "idle" and last.rates.read.iops == 0:
+        return state
+    changes = counters.deltas(state.fields, fields)
     if changes is None:
         return first_sight(last.name, fields, None)
     rates, in_flight = counters.rates(changes, seconds), counters.in_flight(fields)
-    reads = baselines.tightened(memory.reads, rates.read, seconds)
-    writes, curves = baselines.tightened(memory.writes, rates.write, seconds), memory.curves
+    reads = baselines.tightened(state.reads, rates.read, seconds)
+    writes, curves = baselines.tightened(state.writes, rates.write, seconds), state.curves
     if baselines.is_unloaded(rates) and last.hung_s is None:
         reads, writes = baselines.learn(reads, rates.read, seconds), baselines.learn(writes, rates.write, seconds)
     if workload := last.hung_s is None and workload_of(rates):
@@ -96,7 +96,7 @@ def advance(memory: DeviceMemory, fields: tuple[int, ...], seconds: float, given
     )
     if completed or in_flight:
         disk = replace(disk, state=_busy_state(disk, last.state))
-    return DeviceMemory(fields, disk, reads, writes, curves)
+    return DeviceState(fields, disk, reads, writes, curves)
 
 
 def _saturation(baseline: Baseline, flow: Flow, given_ms: float | None) -> Saturation | None:

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..sample import DiskReading, Filesystem, StorageReading
-from .device import DeviceMemory, Disk, GivenBaseline, advance, first_sight
+from .device import DeviceState, Disk, GivenBaseline, advance, first_sight
 
 ROLES = ("data", "redo", "binlog", "tmp")
 _URGENCY = {"hung": 0, "saturated": 1, "queueing": 2, "ok": 2, "idle": 3}
@@ -31,9 +31,9 @@ class Throttle(Struct, frozen=True):
         return self.rate is not None and self.rate >= 0.8 * self.limit
 
 
-class StorageMemory(Struct, frozen=True, omit_defaults=True):
+class StorageState(Struct, frozen=True, omit_defaults=True):
     at: float | None = None
-    devices: dict[str, DeviceMemory] = {}
+    devices: dict[str, DeviceState] = {}
     layout: StorageReading | None = None
     throttles: tuple[Throttle, ...] = ()
 
@@ -42,20 +42,20 @@ class StorageMemory(Struct, frozen=True, omit_defaults=True):
         return self.layout.filesystems if self.layout else ()
 
 
-def with_disks(memory: StorageMemory, reading: DiskReading, given: dict[str, GivenBaseline]) -> StorageMemory:
-    seconds = 0 if memory.at is None else reading.at - memory.at
-    labels = memory.layout.labels if memory.layout else {}
+def with_disks(state: StorageState, reading: DiskReading, given: dict[str, GivenBaseline]) -> StorageState:
+    seconds = 0 if state.at is None else reading.at - state.at
+    labels = state.layout.labels if state.layout else {}
     devices = {
         name: advance(known, fields, seconds, given.get(name) or given.get(labels.get(name, "")) or (None, None))
-        if seconds > 0 and (known := memory.devices.get(name))
+        if seconds > 0 and (known := state.devices.get(name))
         else first_sight(name, fields, reading.uptime_s)
         for name, fields in reading.devices.items()
     }
-    return replace(memory, at=reading.at, devices=devices)
+    return replace(state, at=reading.at, devices=devices)
 
 
-def with_layout(memory: StorageMemory, reading: StorageReading) -> StorageMemory:
-    last = memory.layout
+def with_layout(state: StorageState, reading: StorageReading) -> StorageState:
+    last = state.layout
     before = {(limit.device, limit.kind): limit.used for limit in last.limits} if last else {}
     throttles = []
     for limit in reading.limits:
@@ -63,34 +63,34 @@ def with_layout(memory: StorageMemory, reading: StorageReading) -> StorageMemory
         if last and old is not None and limit.used is not None and limit.used >= old and reading.at > last.at:
             rate = (limit.used - old) / (reading.at - last.at)
         throttles.append(Throttle(limit.device, limit.kind, limit.limit, rate, limit.file))
-    return replace(memory, layout=reading, throttles=tuple(throttles))
+    return replace(state, layout=reading, throttles=tuple(throttles))
 
 
-def storage_notes(memory: StorageMemory, given: dict[str, GivenBaseline]) -> Iterator[str]:
-    layout = memory.layout
-    names = {*memory.devices, *(layout.labels.values() if layout else ())}
-    for name in sorted(given.keys() - names) if memory.devices and layout else ():
+def storage_notes(state: StorageState, given: dict[str, GivenBaseline]) -> Iterator[str]:
+    layout = state.layout
+    names = {*state.devices, *(layout.labels.values() if layout else ())}
+    for name in sorted(given.keys() - names) if state.devices and layout else ():
         yield f"--baseline names {name}, which is no device here. Give a whole device, as the screen lists it."
-    for name in dict.fromkeys(name for filesystem in memory.filesystems for name in filesystem.devices):
-        disk = memory.devices[name].disk if name in memory.devices else None
+    for name in dict.fromkeys(name for filesystem in state.filesystems for name in filesystem.devices):
+        disk = state.devices[name].disk if name in state.devices else None
         if disk and disk.saturation is None and (disk.rates.queue or 0) >= _LONG_QUEUE:
             yield f"{name} has a long queue, and no known unloaded latency to judge it by. Add --baseline {name}=MS."
-    if layout and layout.filesystems and (memory.at or 0) - layout.at > _LAYOUT_STALE_S:
+    if layout and layout.filesystems and (state.at or 0) - layout.at > _LAYOUT_STALE_S:
         yield "Free space and cgroup limits are out of date: one of the server's filesystems does not answer."
 
 
-def listed_disks(memory: StorageMemory) -> tuple[Disk, ...]:
+def listed_disks(state: StorageState) -> tuple[Disk, ...]:
     """The server's devices first. As in iostat, one that was never used is left out."""
     roles: dict[str, set[str]] = {}
-    for filesystem in memory.filesystems:
+    for filesystem in state.filesystems:
         for name in filesystem.devices:
             roles.setdefault(name, set()).update(filesystem.roles)
-    labels = memory.layout.labels if memory.layout else {}
+    labels = state.layout.labels if state.layout else {}
     disks = [
         replace(device.disk, roles=tuple(r for r in ROLES if r in roles[name]), label=labels.get(name))
         if name in roles
         else device.disk
-        for name, device in memory.devices.items()
+        for name, device in state.devices.items()
         if name in roles or any(device.fields)
     ]
     return tuple(sorted(disks, key=lambda d: (0, ROLES.index(d.roles[0])) if d.roles else (1, _URGENCY[d.state])))

@@ -50,7 +50,7 @@ class Redo(Struct, frozen=True, omit_defaults=True):
         return self.headroom / self.write_rate if self.headroom is not None and self.write_rate else None
 
 
-class RedoMemory(Struct, frozen=True, omit_defaults=True):
+class RedoState(Struct, frozen=True, omit_defaults=True):
     redo: Redo | None = None
     note: str | None = None
     """Why there is no `redo`."""
@@ -61,12 +61,12 @@ class RedoMemory(Struct, frozen=True, omit_defaults=True):
     peak: float = 0.0
 
 
-def advance_redo(memory: RedoMemory, reading: StatusReading, given_capacity: int | None) -> RedoMemory:
+def advance_redo(state: RedoState, reading: StatusReading, given_capacity: int | None) -> RedoState:
     if note := probe.why_not_applicable(reading):
-        return RedoMemory(note=note)
+        return RedoState(note=note)
     position = probe.position_of(reading)
     if position is None:
-        return memory
+        return state
     geometry, reported = probe.geometry_of(reading, given_capacity), probe.reported_max_age(reading)
     marks = limits(geometry, reported)
     # MySQL's two LSNs are copies that it refreshes at different moments.
@@ -89,17 +89,17 @@ def advance_redo(memory: RedoMemory, reading: StatusReading, given_capacity: int
         is_computed=reported is None or geometry.family == CLASSIC,
         resizing=reading.settings.get("innodb_redo_log_resize_status", "OK") != "OK",
     )
-    last = memory.redo
+    last = state.redo
     if last is None or redo.lsn < last.lsn or redo.at <= last.at:
-        return RedoMemory(redo, trend=((redo.at, age),))
+        return RedoState(redo, trend=((redo.at, age),))
 
     seconds = redo.at - last.at
     write_rate = (redo.lsn - last.lsn) / seconds
-    watched_s = memory.watched_s + seconds
-    mean_rate = memory.mean_rate + (write_rate - memory.mean_rate) * min(1.0, seconds / min(watched_s, _AVERAGE_S))
-    trend = tuple(point for point in memory.trend[:-1] if redo.at - point[0] <= _TREND_S) + memory.trend[-1:]
+    watched_s = state.watched_s + seconds
+    mean_rate = state.mean_rate + (write_rate - state.mean_rate) * min(1.0, seconds / min(watched_s, _AVERAGE_S))
+    trend = tuple(point for point in state.trend[:-1] if redo.at - point[0] <= _TREND_S) + state.trend[-1:]
     growth = min(write_rate, (age - trend[0][1]) / (redo.at - trend[0][0]))
-    peak = memory.peak if redo.stall_at == last.stall_at else 0.0
+    peak = state.peak if redo.stall_at == last.stall_at else 0.0
     peak = max(peak, redo.peak_age / marks.stall_at) if marks else 0.0
     near = marks.async_at / marks.stall_at if marks else 1.0
     redo = replace(
@@ -114,4 +114,4 @@ def advance_redo(memory: RedoMemory, reading: StatusReading, given_capacity: int
         cycle_s=geometry.capacity / mean_rate if geometry.capacity and mean_rate >= 1 else None,
         sizing=size_log(geometry, mean_rate, watched_s, checkpoint_age, peak if marks else None, near),
     )
-    return RedoMemory(redo, None, (*trend, (redo.at, age)), watched_s, mean_rate, peak)
+    return RedoState(redo, None, (*trend, (redo.at, age)), watched_s, mean_rate, peak)

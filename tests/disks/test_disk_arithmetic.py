@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from dbtop.collectors.disks.diskstats import parse_line
+from dbtop.importers.diskstats import parse_line
 from dbtop.model.disks.counters import deltas, rates
 from dbtop.model.sample import Filesystem, StorageReading
 from dbtop.model.step import Given, State

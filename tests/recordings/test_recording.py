@@ -18,8 +18,8 @@ import pytest
 from dbtop.collectors.mysql.locator import Locator
 from dbtop.collectors.mysql.option_files import Option
 from dbtop.collectors.mysql.settings import COMMAND_LINE, Settings
+from dbtop.engine.engine import Engine, LiveOptions
 from dbtop.export.records import record_fields
-from dbtop.feed.collection import Collection, LiveOptions
 from dbtop.feed.cursor import Cursor
 from dbtop.feed.recorder import Recorder
 from dbtop.feed.recorder_messages import RecordingOptions
@@ -231,9 +231,9 @@ def test_a_frozen_output_disk_holds_up_neither_ticks_nor_quitting():
 
 def test_what_overflows_the_queue_is_recorded_as_a_gap():
     settings = Settings([Option("socket", "/nonexistent/socket", COMMAND_LINE)])
-    with LoopDisk(64) as disk, closing(Collection(Locator(settings), LiveOptions(interval_s=0.002))) as collection:
+    with LoopDisk(64) as disk, closing(Engine(Locator(settings), LiveOptions(interval_s=0.002))) as engine:
         recorder = Recorder(RecordingOptions(bytes(disk.mount / "r")), queue_bytes=50_000)
-        steps, times = collection.steps(), []
+        steps, times = engine.steps(), []
 
         def record_until(condition):
             for stepped in steps:

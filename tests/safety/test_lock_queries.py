@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from dbtop.collectors import budget
 from dbtop.collectors.mysql.costs import AFFORDABLE_S, Costs, Crowd, crowd_of
-from dbtop.collectors.mysql.innodb_status import parse_transactions
+from dbtop.importers.innodb_status import parse_transactions
 from lab.matrix import EVERY_FLAVOUR, always_on
 from lab.pileups import HOT_ROW, RowLockQueue, roomy_server, send
 from lab.programs import dbtop

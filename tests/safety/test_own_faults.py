@@ -20,8 +20,8 @@ from dbtop.collectors.stacks.dumpers.hazards import ptrace_hazard
 from dbtop.collectors.stacks.native import perf
 from dbtop.collectors.stacks.native.sampler import NativeSampler
 from dbtop.collectors.stacks.options import SamplerOptions
-from dbtop.feed import collection, sampling
-from dbtop.feed.collection import Collection, LiveOptions
+from dbtop.engine import engine, sampling
+from dbtop.engine.engine import Engine, LiveOptions
 from dbtop.feed.live import LiveFeed
 from dbtop.feed.recorder import Recorder
 from dbtop.feed.recorder_messages import RecordingOptions
@@ -46,7 +46,7 @@ def full_server_ticks():
 
 def collecting(pid=None, **options):
     locator = Locator(Settings([Option("socket", "/nonexistent/socket", COMMAND_LINE)]), pid)
-    return closing(Collection(locator, LiveOptions(interval_s=0.1, **options)))
+    return closing(Engine(locator, LiveOptions(interval_s=0.1, **options)))
 
 
 def test_a_rule_that_throws_is_reported_and_the_others_go_on(monkeypatch):
@@ -56,16 +56,14 @@ def test_a_rule_that_throws_is_reported_and_the_others_go_on(monkeypatch):
     assert "The rule for broken failed (ZeroDivisionError: staged)" in tick.notes[0]
 
 
-@pytest.mark.parametrize("part", ["advance_redo", "listed_disks", "storage_notes", "wants_of"])
+@pytest.mark.parametrize("part", ["advance_redo", "listed_disks", "storage_notes", "plan_of"])
 def test_so_is_any_other_part_of_the_model(monkeypatch, part):
     monkeypatch.setattr(step, part, throw)
     tick = full_server_ticks()[-1]
     assert (tick.findings[0].cause, "staged" in tick.notes[0]) == ("connections_full", True)
 
 
-@pytest.mark.parametrize(
-    ("module", "part"), [(collection, "read_host"), (sampling, "open_dumper"), (poller, "connect")]
-)
+@pytest.mark.parametrize(("module", "part"), [(engine, "read_host"), (sampling, "open_dumper"), (poller, "connect")])
 def test_a_collector_that_throws_from_the_start_is_reported_and_the_others_go_on(monkeypatch, module, part):
     monkeypatch.setattr(module, part, throw)
     with collecting(os.getpid(), stacks="always") as collected:

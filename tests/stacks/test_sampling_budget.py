@@ -9,7 +9,7 @@ import pytest
 from dbtop.collectors import budget
 from dbtop.collectors.mysql.locator import Located
 from dbtop.collectors.process.discovery import describe
-from dbtop.feed import sampling
+from dbtop.engine import sampling
 from dbtop.model.stacks.sweep import Sweep
 
 SECONDS = 1000

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dbtop.collectors.stacks.dump_lines import _any_frame, parse_frame
-from dbtop.collectors.stacks.dump_reader import read_dump
 from dbtop.export.sweeps import dump_lines
+from dbtop.importers.dump_lines import _any_frame, parse_frame
+from dbtop.importers.stack_dumps import read_dump
 from dbtop.model.stacks.names import frame_label, stack_labels
 from dbtop.model.stacks.sweep import Frame, Stack, Sweep, Thread
 from lab.needs import tool

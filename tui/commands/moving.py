@@ -3,8 +3,7 @@
 from functools import partial
 from typing import cast
 
-from ...feed.live import LiveFeed
-from ...feed.sampling import Request
+from ...feed.live import LiveFeed, Request
 from ...model.stacks.signatures import IDLE
 from ..desk import Desk
 from ..pages import connections, flame, stacks

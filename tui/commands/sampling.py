@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from ...feed.sampling import CONTINUOUS, Request
+from ...feed.live import CONTINUOUS, Request
 from ...model.errors import DbtopError
 from ...model.stacks.sweep import DUMPERS, STOPPING_DUMPERS
 from ..desk import Desk

@@ -4,8 +4,8 @@ import re
 import time
 
 from ....model.text import counted
+from ....system.procfs import list_directory, read_link, read_text, status_field
 from ...process.kernel_state import runs_of, thread_states
-from ...process.procfs import list_directory, read_link, read_text, status_field
 from ...process.target import Target
 from ...process.throttling_bug import throttling_hazard
 from ..symbols.elf import Elf

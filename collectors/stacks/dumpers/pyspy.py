@@ -12,7 +12,7 @@ from msgspec import Struct
 from ....model.errors import DbtopError
 from ....model.stacks.sweep import Frame, Stack, StackTable, Sweep, Thread
 from ....model.text import duration
-from ...process.children import child_environment
+from ....system.children import child_environment
 from ...process.privileges import TRACING, how_to_allow
 from ...process.target import Target
 from ..options import SamplerOptions

@@ -8,15 +8,15 @@ from typing import BinaryIO
 
 from msgspec.structs import replace
 
+from ....importers.stack_dumps import NO_FRAMES_ADVICE, read_dump
 from ....model.errors import DbtopError
 from ....model.stacks.sweep import STOPPING_DUMPERS, Stack, Sweep
 from ....model.text import duration
-from ...process.children import child_environment, python_command
+from ....system.children import child_environment, python_command
 from ...process.memory import Memory
 from ...process.memory_file import memory_file
 from ...process.privileges import TRACING, how_to_allow
 from ...process.target import Target
-from ..dump_reader import NO_FRAMES_ADVICE, read_dump
 from ..options import SamplerOptions
 from ..symbols.address_space import AddressSpace
 from .hazards import ptrace_hazard, tracer_of

@@ -13,8 +13,8 @@ import subprocess
 import sys
 import time
 
+from ....system.procfs import read_text, status_field
 from ...process.kernel_state import thread_states
-from ...process.procfs import read_text, status_field
 from ...process.target import Target, TargetGone
 
 _LOOK_S = 0.02

@@ -6,9 +6,9 @@ import time
 from typing import NamedTuple
 
 from ....model.stacks.sweep import KernelState
+from ....system.procfs import read_bytes
 from ...process.kernel_state import RUNNABLE, BlockedCall, kernel_state, name_and_state, parse_syscall
 from ...process.memory import Memory, ReadWord
-from ...process.procfs import read_bytes
 from ...process.target import Target
 from .unwinder import RIP, RSP, Unwinder, Walk
 

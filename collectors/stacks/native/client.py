@@ -11,8 +11,8 @@ from msgspec import json, msgpack
 
 from ....model.errors import DbtopError
 from ....model.stacks.sweep import Sweep
-from ...process.children import child_environment, python_command
-from ...process.procfs import cpu_seconds, read_short, split_stat
+from ....system.children import child_environment, python_command
+from ....system.procfs import cpu_seconds, read_short, split_stat
 from ...process.target import Target
 from ..kernel_sweep import kernel_sweep, slow_memory
 from ..options import SamplerOptions

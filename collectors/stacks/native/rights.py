@@ -3,9 +3,9 @@
 import errno
 import os
 
+from ....system.procfs import read_text
 from ...process.cgroups import Cgroups
 from ...process.privileges import TRACING, how_to_allow, perf_capability
-from ...process.procfs import read_text
 from ...process.target import Target
 
 

@@ -6,8 +6,8 @@ from bisect import bisect_right
 from typing import NamedTuple
 
 from ....model.stacks.sweep import Frame
+from ....system.procfs import decode, read_bytes
 from ...process.memory import Memory
-from ...process.procfs import decode, read_bytes
 from ...process.target import Target
 from .debug_files import debug_package_advice
 from .elf import Elf

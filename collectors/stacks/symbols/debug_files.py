@@ -4,7 +4,7 @@ import os
 import zlib
 from collections.abc import Iterator, Sequence
 
-from ...process.procfs import list_directory, read_text
+from ....system.procfs import list_directory, read_text
 from .elf import Elf
 
 _DEBUG_ROOT = "/usr/lib/debug"

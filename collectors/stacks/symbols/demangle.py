@@ -3,7 +3,7 @@
 import ctypes
 from functools import cache
 
-from ...process.procfs import decode
+from ....system.procfs import decode
 
 
 @cache

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from ....model.errors import DbtopError
-from ...process.procfs import decode
+from ....system.procfs import decode
 
 _ELF_C_READ_MMAP = 8
 _DIE_SIZE = 64

@@ -2,9 +2,9 @@
 
 import re
 
-from ...model.redo.limits import CLASSIC, MARIADB, MYSQL_8, RESIZABLE
-from ...model.sample import LogSection
-from ...model.sessions import ACTIVE, PREPARED, ROLLING_BACK, Transaction
+from ..model.redo.limits import CLASSIC, MARIADB, MYSQL_8, RESIZABLE
+from ..model.sample import LogSection
+from ..model.sessions import ACTIVE, PREPARED, ROLLING_BACK, Transaction
 
 INNODB_STATUS = "SHOW ENGINE INNODB STATUS"
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import BinaryIO
 
-from ...model.errors import DbtopError
-from ...model.stacks.names import CUT_SHORT, IN_KERNEL, UNREAD
-from ...model.stacks.sweep import Frame, KernelState, Stack, StackTable, Sweep, Thread
-from ..text_files import pasted_lines
+from ..model.errors import DbtopError
+from ..model.stacks.names import CUT_SHORT, IN_KERNEL, UNREAD
+from ..model.stacks.sweep import Frame, KernelState, Stack, StackTable, Sweep, Thread
+from ..system.text_files import pasted_lines
 from .dump_lines import parse_frame, parse_header
 
 _MOST_FRAMES_HELD = 100_000

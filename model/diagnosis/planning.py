@@ -1,7 +1,7 @@
 """Decides what is worth looking at next."""
 
+from ..plan import Plan
 from ..stacks.waits import is_frozen
-from ..wants import Wants
 from .facts import Facts
 from .verdict import Verdict
 
@@ -12,7 +12,7 @@ _FLOOD_PER_S = 250
 _CROWD, _TIGHT_PCT, _SERVED_WITHIN_S = 100, 70, 4
 
 
-def wants_of(facts: Facts, verdict: Verdict) -> Wants:
+def plan_of(facts: Facts, verdict: Verdict) -> Plan:
     running, redo = facts.activity.running, facts.redo
     lock_waiters = facts.in_state("metadata lock", "read lock", "commit lock", "backup lock", "table flush")
     # The counter is known to drift from zero, so it counts only while something runs.
@@ -35,7 +35,7 @@ def wants_of(facts: Facts, verdict: Verdict) -> Wants:
     sparingly = (running or 0) >= _CROWD and is_served and (facts.tick.host.cpu_pct or 0) >= _TIGHT_PCT
     # The stacks of a queue at a hot row say no more than its counter.
     is_hot_row = sparingly and 2 * (facts.activity.counter(_ROW_WAITS) or 0) >= (running or 0)
-    return Wants(
+    return Plan(
         stalled=stalled,
         stacks=(stalled and not is_flooded and not is_hot_row) or facts.tick.is_triggered or _is_patrol_due(facts),
         threads=stalled or bool(verdict.suspicions) or (facts.tick.host.cpu_pct or 0) >= _BUSY_PCT,

@@ -12,10 +12,10 @@ import threading
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 
-from ..collectors.process.children import child_environment, python_command
+from .children import child_environment, python_command
 
 
-class Outlet:
+class WriterProcess:
     """Sends messages to `main` in a module, which talks over its standard input."""
 
     def __init__(self, module: str, on_reply: Callable[[bytes], None], most_bytes: int) -> None:
@@ -74,7 +74,7 @@ class Outlet:
         self._connection.close()
 
 
-class Inlet:
+class ParentPipe:
     """The child's end."""
 
     def __init__(self) -> None:

@@ -9,10 +9,11 @@ from ..collectors.disks.diskstats import DiskReader
 from ..collectors.disks.storage import StorageReader
 from ..collectors.mysql.locator import Locator
 from ..collectors.mysql.poller import SqlPoller
-from ..collectors.mysql.status import StatusPlan
+from ..collectors.mysql.status import StatusOptions
 from ..collectors.process.host import read_host
 from ..collectors.process.neighbours import NeighboursReader
 from ..collectors.process.watcher import ProcessWatcher
+from ..model.plan import Plan
 from ..model.sample import (
     DiskReading,
     HostReading,
@@ -26,7 +27,6 @@ from ..model.sample import (
 from ..model.sessions import SessionsReading
 from ..model.stacks.sweep import Sweep
 from ..model.step import Given, State, Stepped, step
-from ..model.wants import Wants
 from .sampling import Sampling
 from .source import Mailbox, Source
 
@@ -42,12 +42,12 @@ class LiveOptions(NamedTuple):
     innodb_status_every_s: float = 5.0
 
 
-class Collection:
+class Engine:
     def __init__(self, locator: Locator, options: LiveOptions) -> None:
         self.locator, self.options = locator, options
         self.on_user_sweep: Callable[[], None] = lambda: None
         self.lists_sessions = False
-        self._mailbox, self._wants, self._stopped = Mailbox(), Wants(), threading.Event()
+        self._mailbox, self._plan, self._stopped = Mailbox(), Plan(), threading.Event()
         self._disks, self._storage, self._watcher = DiskReader(), StorageReader(), ProcessWatcher()
         self._neighbours = NeighboursReader()
         self.sampling = Sampling(locator, self._deliver_sweep)
@@ -67,8 +67,8 @@ class Collection:
             old.close()
         options = self.options
         watched = [options.given.trigger.variable] if options.given.trigger else []
-        plan = StatusPlan(options.innodb_status_every_s, watched)
-        self._sql = SqlPoller(self.locator, plan, keep_slot=options.keep_slot)
+        asked = StatusOptions(options.innodb_status_every_s, watched)
+        self._sql = SqlPoller(self.locator, asked, keep_slot=options.keep_slot)
         self._sources["SQL"] = Source("SQL", self._read_sql, self._mailbox, on_close=self._sql.close)
 
     def steps(self) -> Iterator[Stepped]:
@@ -81,10 +81,10 @@ class Collection:
             priming, generation = generation != self.locator.generation, self.locator.generation
             sample = self._gather(priming)
             before = state
-            state, tick, self._wants = step(before, sample)
-            wants_stacks = self.options.stacks == "always" or (self.options.stacks == "auto" and self._wants.stacks)
+            state, tick, self._plan = step(before, sample)
+            wants_stacks = self.options.stacks == "always" or (self.options.stacks == "auto" and self._plan.stacks)
             if wants_stacks and tick.process.pid is not None:
-                self.sampling.sample_if_affordable(sparingly=self._wants.sparingly and self.options.stacks == "auto")
+                self.sampling.sample_if_affordable(sparingly=self._plan.sparingly and self.options.stacks == "auto")
             yield Stepped(before, sample, tick)
             due += interval_s
             if due < time.monotonic():
@@ -138,12 +138,12 @@ class Collection:
     def _read_process(self) -> Iterator[object]:
         located = self.locator.locate()
         if located.process:
-            yield self._watcher.read(located.process, closely=self._wants.threads)
+            yield self._watcher.read(located.process, closely=self._plan.threads)
         else:
             yield ProcessReading(time.monotonic(), note=located.note, is_remote=located.is_remote)
 
     def _read_neighbours(self) -> Iterator[object]:
-        if self._wants.neighbours and (server := self.locator.locate().process):
+        if self._plan.neighbours and (server := self.locator.locate().process):
             yield self._neighbours.read(server.pid)
 
     def _read_storage(self) -> Iterator[object]:
@@ -152,4 +152,4 @@ class Collection:
 
     def _read_sql(self) -> Iterator[object]:
         self._sql.lists_sessions = self.lists_sessions
-        return self._sql.poll(self._wants, spare_s=0.75 * self.options.interval_s)
+        return self._sql.poll(self._plan, spare_s=0.75 * self.options.interval_s)

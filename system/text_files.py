@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from typing import BinaryIO, cast
 
 from ..model.errors import DbtopError
-from .process.procfs import list_directory, read_link, read_short, split_stat
+from .procfs import list_directory, read_link, read_short, split_stat
 
 LONGEST_LINE = 4 << 20
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")

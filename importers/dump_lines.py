@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from ...model.stacks.sweep import Frame
+from ..model.stacks.sweep import Frame
 
 _FRAME = re.compile(r"#\d+\s+(?:(0x[0-9a-fA-F]+)(?: - 1)?(?:\s+|$))?(in )?(.*)", re.DOTALL)
 _HEADER = re.compile(r"(?:Thread|TID) (\d+)(?::| \(.*:)")

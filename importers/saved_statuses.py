@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from ...model.errors import DbtopError
-from ...model.sample import Sample, StatusReading
+from ..model.errors import DbtopError
+from ..model.sample import Sample, StatusReading
 from .innodb_status import parse_log_section
 
 _START = re.compile(r"[ \t>|]*(\d{4}-\d\d-\d\d|\d{6})[ T]+(\d?\d:\d\d:\d\d).{0,40} INNODB MONITOR OUTPUT")

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 
-class Wants(Struct, frozen=True):
+class Plan(Struct, frozen=True):
     stalled: bool = False
     """Something looks wrong, and is worth watching closely."""
     stacks: bool = False

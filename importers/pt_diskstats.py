@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ...model.errors import DbtopError
-from ...model.sample import DiskReading, Sample
+from ..model.errors import DbtopError
+from ..model.sample import DiskReading, Sample
 from .diskstats import parse_line
 
 _TIMESTAMP = re.compile(r"\s*TS\s+(\d{1,11}(?:[.,]\d+)?)(?:\s|$)")

@@ -1,0 +1,3 @@
+"""The clock, and the sources' cadences and budgets."""
+
+__all__: list[str] = []  # Private to dbtop.
