@@ -12,8 +12,8 @@ from measure import median_of, print_table, tree_usage, wall_time
 from msgspec.structs import replace
 
 from dbtop.feed.cursor import Cursor
-from dbtop.recording.files import WritableFile, open_for_reading
-from dbtop.recording.format import EntryMaker
+from dbtop.recording.entries import EntryMaker
+from dbtop.recording.files import FileReader, WritableFile
 from dbtop.recording.writer import Writer
 from lab.disks import busy_devices
 from lab.programs import DBTOP, running
@@ -40,7 +40,7 @@ def record(path: Path) -> list[list[str]]:
 
 def stretch_to_a_day(source: Path, day: Path) -> float:
     """Writes its whole segments over and over, three ticks a commit as the recorder does. Returns the first time."""
-    with closing(open_for_reading(str(source))) as reader:
+    with closing(FileReader(str(source))) as reader:
         steps = list(Cursor(reader))[60:180]
     maker, start = EntryMaker(keep_literals=False), steps[0].sample.time
     with closing(WritableFile(str(day), None)) as file:
@@ -66,7 +66,7 @@ def main() -> None:
 
         def seek_s() -> float:
             began = time.monotonic()
-            with closing(open_for_reading(str(day))) as reader:
+            with closing(FileReader(str(day))) as reader:
                 Cursor(reader).seek(reader.tick_at(start + random.randrange(DAY_S)))
             return time.monotonic() - began
 

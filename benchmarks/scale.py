@@ -9,8 +9,8 @@ from measure import print_table, tree_usage
 
 from dbtop.collectors.disks.diskstats import DiskReader
 from dbtop.export.records import record_json
-from dbtop.model.sample import Sample
 from dbtop.model.step import State, step
+from dbtop.model.streams import Sample, streams_of
 from lab.disks import busy_devices
 from lab.needs import until
 from lab.servers import Server
@@ -29,7 +29,7 @@ def tick_ms(devices: int) -> float:
                 "".join(f"8 {n} d{n} {' '.join(map(str, totals))}\n" for n in range(devices))
             )
             began = time.process_time()
-            state, tick, _ = step(state, Sample(at, at, disks=reader.read()))
+            state, tick, _ = step(state, Sample(at, at, streams_of([reader.read()])))
             record_json(tick)
             times.append(time.process_time() - began)
     return statistics.median(times) * 1000

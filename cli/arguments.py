@@ -10,7 +10,7 @@ from typing import NoReturn
 from .. import __version__
 from ..model.errors import UsageError
 
-COMMANDS = ("pmp", "record", "replay", "report", "doctor", "demo")
+COMMANDS = ("profile", "pmp", "record", "replay", "report", "doctor", "demo")
 _LARGEST = 2**62  # SQLite and MessagePack count in 64 bits.
 _PASSWORD_FLAG = re.compile(r"-[A-Za-z]{0,8}p|--(loose[-_])?password")
 

@@ -5,7 +5,8 @@ import threading
 from contextlib import suppress
 
 from ..collectors.mysql.locator import Locator
-from ..engine.engine import Engine, LiveOptions
+from ..collectors.source import LiveOptions
+from ..engine.engine import Engine
 from ..model.errors import DbtopError
 from ..model.step import Given
 from ..model.trigger import Trigger
@@ -21,7 +22,13 @@ def add_collecting_flags(parser: argparse.ArgumentParser) -> None:
         "--stacks",
         choices=("auto", "always", "off"),
         default="auto",
-        help="auto: on request, and by itself while something stalls (default)",
+        help="auto: a few threads' at each look, and all on request or in a stall (default); always: all at each tick",
+    )
+    add(
+        "--sample-rate",
+        type=_sample_rate,
+        metavar="HZ",
+        help="the profile's looks a second; 0 turns it off (default: ten a tick, and at most 10)",
     )
     add_baseline_flag(parser)
     add("--keep-slot", action="store_true", help="stay connected even in the slot reserved for an administrator")
@@ -46,9 +53,15 @@ def start_engine(options: argparse.Namespace, *, can_ask: bool, trigger: Trigger
         if locator.needs_choice:
             raise DbtopError(locator.locate().note or "")
     given = Given(dict(options.baseline), trigger=trigger)
-    return Engine(
-        locator, LiveOptions(options.interval, options.stacks, given, options.keep_slot, options.innodb_status_interval)
+    live = LiveOptions(
+        options.interval, options.stacks, given, options.keep_slot, options.innodb_status_interval, options.sample_rate
     )
+    return Engine(locator, live)
+
+
+def _sample_rate(text: str) -> float:
+    rate = real_number(0, 100)(text)
+    return rate and max(rate, 0.001)
 
 
 def _search(locator: Locator) -> None:

@@ -19,10 +19,12 @@ if TYPE_CHECKING:
     from ..feed.recorder import Recorder
 
 _DESCRIPTION = """\
-Shows why a MySQL, Percona Server or MariaDB box has stalled: disk saturation, redo headroom,
-lock holders and stack samples. It stops no thread, and keeps working when the server does not.
+Shows where a MySQL, Percona Server or MariaDB box spends its time, and why it has stalled: load by
+statement and wait, disk saturation, redo headroom, lock holders and stacks. It stops no thread,
+and keeps working when the server does not.
 
 commands, each with its own --help:
+  dbtop profile [PATH]  load by wait, statement, user or function, live or from a recording
   dbtop pmp [FILE...]   aggregated stacks, as pt-pmp gives them
   dbtop record FILE     record without a screen
   dbtop replay PATH     replay or follow a recording, or read another tool's capture

@@ -15,7 +15,7 @@ from .arguments import Parser, real_number, whole_number
 from .messages import Notes, say
 from .printing import add_format_flag, print_records, wants_screen
 from .screen import add_screen_flags, show
-from .sources import add_source_flags, open_path
+from .sources import add_source_flags, open_path, say_damage
 
 _EXAMPLES = """\
   dbtop replay night.dbtop --from 03:05         open the screen there; ] jumps to the next finding
@@ -51,6 +51,7 @@ def replay(options: argparse.Namespace, *, saves_marks: bool = True) -> int:
     if not wants_screen(options):
         with suppress(KeyboardInterrupt) if options.follow else nullcontext():
             print_records(_ticks(reader, options), options.format, options.count)
+        say_damage(reader)
         return 0
     if options.end:
         raise UsageError("--to is for --format and for `dbtop report`. The screen always has the whole recording.")
@@ -66,7 +67,7 @@ def _ticks(reader: Reader, options: argparse.Namespace) -> Iterator[Tick]:
         reader, options.start, options.end, (lambda: time.sleep(FOLLOW_POLL_S)) if options.follow else None
     ):
         if stepped.after_gap:
-            say(f"Nothing was recorded in a gap before {moment(stepped.tick.time)}.")
+            say(f"Nothing was {'read' if reader.problem else 'recorded'} in a gap before {moment(stepped.tick.time)}.")
         if stepped.tick.redo and stepped.tick.redo.stall_at is None:
             notes.say("The text does not give the redo log's size. Add --redo-capacity for the headroom.")
         yield stepped.tick

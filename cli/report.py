@@ -9,7 +9,7 @@ from ..model.errors import DbtopError
 from ..model.incidents import Summary
 from .arguments import Parser
 from .messages import Progress
-from .sources import add_source_flags, open_path
+from .sources import add_source_flags, open_path, say_damage
 
 _EXAMPLES = """\
   dbtop report night.dbtop > incident.md
@@ -29,6 +29,7 @@ def run(arguments: list[str]) -> int:
         if span and not summary.ticks % 1000:
             progress.show(int(stepped.tick.time - span.start), int(span.end - span.start), "reading")
     progress.clear()
+    say_damage(reader)
     if summary.first is None:
         raise DbtopError(f"{reader.name} holds no ticks to report on. Record for longer, or widen --from and --to.")
     start, end = options.start or -math.inf, options.end or math.inf

@@ -4,15 +4,17 @@ import math
 import random
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..collectors.budget import SPARING_PRICE, Budget
-from ..collectors.mysql.locator import Locator
+from ..collectors.process.discovery import SERVER_NAMES
 from ..collectors.process.target import Target
+from ..collectors.source import Context
 from ..collectors.stacks.choose import open_dumper
 from ..collectors.stacks.options import Dumper, SamplerOptions
 from ..model.errors import DbtopError, fault
+from ..model.profile.looks import Look
 from ..model.stacks.groups import Tally
 from ..model.stacks.sweep import STOPPING_DUMPERS, Sweep
 
@@ -31,16 +33,20 @@ class Request(NamedTuple):
 
 
 class Sampling:
-    def __init__(self, locator: Locator, on_sweep: Callable[[Sweep | None, bool], None]) -> None:
-        """`on_sweep` is told of each sweep or failure, and whether the user asked for it."""
-        self._locator, self._on_sweep = locator, on_sweep
+    def __init__(
+        self, context: Callable[[], Context], deliver: Callable[[Sweep], None], on_answer: Callable[[], None]
+    ) -> None:
+        """`deliver` gets the server's sweeps, and `on_answer` is told when a request of the user's has been served."""
+        self._context, self._deliver, self._on_answer = context, deliver, on_answer
+        self.looks: Sequence[Look] = ()
+        """The latest, which tell what the threads of a sweep are running."""
         self._wake = threading.Event()
         self._request: Request | None = None
         self._run: tuple[Request, float] | None = None
         self._auto_due = self._is_closed = False
         self._auto_price = 1.0
         self._budget = Budget(_CPU_SHARE, burst_s=1.0)
-        self._dumpers: dict[bool, tuple[tuple[object, ...], Target, Dumper]] = {}
+        self._other: tuple[tuple[object, ...], Target, Dumper] | None = None
         self.tally: Tally | None = None
         """Of the user's last request."""
         self.problem: str | None = None
@@ -83,30 +89,30 @@ class Sampling:
                 self._run = (request, time.monotonic() + request.seconds) if repeats else None
                 self._sweep(request, Tally())
                 self.is_busy = self._request is not None
-                self._on_sweep(None, True)
+                self._on_answer()
             elif run and time.monotonic() >= run[1]:
                 self._run = None
             elif run and (run[0].seconds != CONTINUOUS or self._budget.allows()):
                 self._sweep(run[0], self.tally)
             if auto_due and not request and not (run and run[0].pid is None) and self._budget.allows():
                 self._sweep(Request(dumper="native"), None)
-        for _, target, dumper in self._dumpers.values():
-            dumper.close()
-            target.close()
+        self._close_other()
 
     def _sweep(self, request: Request, tally: Tally | None) -> None:
         try:
             dumper = self._dumper_for(request)
             began = time.thread_time() + dumper.cpu_s
-            sweep = dumper.sweep()
+            sweep, server = dumper.sweep(), self._context().locator.locate().process
+            is_servers = server is not None and sweep.pid == server.pid
             if tally is not None:
-                tally.add(sweep)
+                tally.add(sweep, self.looks if is_servers else ())
                 self.tally = tally
             if tally is None or request.seconds == CONTINUOUS:
                 price = self._auto_price if tally is None else 1.0
                 self._budget.spend(price * max(0.0, time.thread_time() + dumper.cpu_s - began))
             self.problem = None
-            self._on_sweep(sweep, tally is not None)
+            if is_servers:
+                self._deliver(sweep)
         except Exception as error:
             is_expected = isinstance(error, DbtopError | OSError)
             self.problem, self._run = str(error) if is_expected else fault("Sampling stacks", error), None
@@ -114,26 +120,28 @@ class Sampling:
 
     def _dumper_for(self, request: Request) -> Dumper:
         """The server's native sampler stays open beside at most one other."""
-        located = self._locator.locate()
-        server = located.process
-        if request.pid is None and server is None:
-            raise DbtopError(located.note or "There is no server to sample.")
-        pid, started = (
-            (server.pid, server.started) if server and request.pid in (None, server.pid) else (request.pid, None)
-        )
-        assert pid is not None
-        is_usual = started is not None and request.dumper in (None, "native")
-        key = (pid, started) if is_usual else (pid, started, request.dumper, request.readnever)
-        if is_usual in self._dumpers and self._dumpers[is_usual][0] != key:
-            _, target, dumper = self._dumpers.pop(is_usual)
-            dumper.close()
-            target.close()
-        if is_usual not in self._dumpers:
+        context = self._context()
+        server, pid, started = context.locator.locate().process, request.pid, None
+        if server and pid in (None, server.pid):
+            pid, started = server.pid, server.started
+            if request.dumper == "native" or (request.dumper is None and server.name in SERVER_NAMES):
+                return context.sampler
+        if pid is None:
+            return context.sampler  # It says why there is no server.
+        key = (pid, started, request.dumper, request.readnever)
+        if self._other is None or self._other[0] != key:
+            self._close_other()
             target = Target(pid, started)
             try:
                 dumper = open_dumper(request.dumper, target, SamplerOptions(readnever=request.readnever))
             except DbtopError:
                 target.close()
                 raise
-            self._dumpers[is_usual] = (key, target, dumper)
-        return self._dumpers[is_usual][2]
+            self._other = (key, target, dumper)
+        return self._other[2]
+
+    def _close_other(self) -> None:
+        other, self._other = self._other, None
+        if other:
+            other[2].close()
+            other[1].close()

@@ -8,6 +8,7 @@ from ..model.diagnosis.finding import Finding
 from ..model.disks.baseline import PROVISIONAL
 from ..model.disks.device import Disk, Saturation
 from ..model.disks.storage import Throttle
+from ..model.profile.aggregate import Breakdown
 from ..model.redo.headroom import Redo
 from ..model.redo.sizing import LEAST_CYCLE_S
 from ..model.sample import Filesystem
@@ -124,7 +125,28 @@ def redo_pace(redo: Redo) -> list[str]:
 
 
 def group_path(group: Group) -> str:
-    """A stack on one line, led by the file for a thread that waits on one."""
-    kernel = group.kernel
-    is_on_file = kernel.file and kernel.file.startswith("/")
-    return " < ".join(([f"{kernel.syscall} {basename(kernel.file or '')}"] if is_on_file else []) + list(group.path))
+    """A stack on one line, led by the file for threads that wait on one."""
+    files, lead = group.files, []
+    for path, _ in files.most_common(1):
+        others = f" and {counted(len(files) - 1, 'other')}" if len(files) > 1 else ""
+        lead.append(f"{group.kernel.syscall} {basename(path)}{others}")
+    return " < ".join((*lead, *group.path))
+
+
+def load_text(tick: Tick) -> str:
+    load = tick.load
+    latency_s = load.latency_s(tick.activity.qps if tick.link.state == "ok" else None)
+    parts = (
+        f"{number(load.now)} now",
+        load.usual is not None and f"usual {number(load.usual)}",
+        latency_s and f"{duration(latency_s)} a statement",
+    )
+    return ", ".join(part for part in parts if part)
+
+
+def calls_text(breakdown: Breakdown, statement: str) -> str:
+    calls = breakdown.calls.get(statement)
+    if not (calls and calls.count and breakdown.counted_s):
+        return ""
+    rate, rows = calls.count / breakdown.counted_s, calls.rows_examined / calls.count
+    return f"{number(rate)}/s, {duration(calls.seconds / calls.count)}, {number(rows)} rows"

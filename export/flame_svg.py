@@ -22,14 +22,14 @@ def svg_lines(profile: Profile) -> Iterator[str]:
     yield (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" height="{height}" viewBox="0 0 {_WIDTH} {height}" '
         'font-family="monospace" font-size="12">\n<rect width="100%" height="100%" fill="#fdfaf5"/>\n'
-        f'<text x="{_MARGIN}" y="24" font-size="16">dbtop: {root.count} stacks</text>\n'
+        f'<text x="{_MARGIN}" y="24" font-size="16">dbtop: {root.count} {profile.unit}</text>\n'
         f'<text x="{_WIDTH - _MARGIN}" y="24" text-anchor="end">Click a frame to zoom. Press / to search.</text>\n'
     )
     for node, depth, left in drawn:
         x, y, width = _MARGIN + left * scale, height - _MARGIN - _ROW * (depth + 1), node.count * scale
         yield (
             f'<g data-left="{left}" data-count="{node.count}" data-depth="{depth}" data-name="{escape(node.name)}">'
-            f"<title>{escape(node.name)} ({node.count} stacks, {node.count / total:.1%})</title>"
+            f"<title>{escape(node.name)} ({node.count} {profile.unit}, {node.count / total:.1%})</title>"
             f'<rect x="{x:.2f}" y="{y}" width="{width:.2f}" height="{_ROW - 1}" rx="2" fill="{_colour(node.name)}"/>'
             f'<text x="{x + 3:.2f}" y="{y + 12}">{escape(_fitted(node.name, width))}</text></g>\n'
         )

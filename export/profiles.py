@@ -22,7 +22,7 @@ def speedscope_lines(profile: Profile) -> Iterator[str]:
     sampled = {
         "type": "sampled",
         "name": "threads",
-        "unit": "none",
+        "unit": "milliseconds" if profile.unit == "ms" else "none",
         "startValue": 0,
         "endValue": profile.counts.total(),
         "samples": samples,

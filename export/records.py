@@ -7,6 +7,7 @@ from msgspec import to_builtins
 
 from ..model.diagnosis.finding import Finding
 from ..model.disks.device import Disk
+from ..model.host import HostLoad
 from ..model.redo.headroom import Redo
 from ..model.stacks.groups import GroupFilter, Tally
 from ..model.tick import Tick
@@ -38,10 +39,8 @@ def record_fields(tick: Tick) -> Fields:
             "connected": activity.counter("threads_connected") if is_current else None,
             "cores_used": _rounded(tick.process.cores_used),
         },
-        "host": {
-            name: None if tick.is_remote else _rounded(getattr(tick.host, name))
-            for name in ("cpu_pct", "io_some_pct", "io_full_pct")
-        },
+        "host": {name: None if tick.is_remote else _rounded(value) for name, value in _host_figures(tick.host).items()},
+        "load": _load_fields(tick),
         "disks": [_disk_fields(disk) for disk in tick.disks],
         "filesystems": [
             {name: getattr(filesystem, name) for name in filesystem.__struct_fields__}
@@ -57,6 +56,32 @@ def record_fields(tick: Tick) -> Fields:
 
 def _rounded(value: float | None) -> float | None:
     return None if value is None else round(value, 4)
+
+
+def _host_figures(host: HostLoad) -> dict[str, float | None]:
+    swap = host.reading and host.reading.swap_bytes
+    (swap_in, swap_out), (received, sent) = host.swap_rates or (None, None), host.network_rates or (None, None)
+    return {
+        **{name: getattr(host, name) for name in ("cpu_pct", "io_some_pct", "io_full_pct", "memory_pct")},
+        "swap_used": swap[0] if swap else None,
+        "swap_in_per_s": swap_in,
+        "swap_out_per_s": swap_out,
+        "net_received_per_s": received,
+        "net_sent_per_s": sent,
+    }
+
+
+def _load_fields(tick: Tick) -> Fields | None:
+    load = tick.load
+    if load.now is None:
+        return None
+    latency_s = load.latency_s(tick.activity.qps if tick.link.state == "ok" else None)
+    return {
+        "now": _rounded(load.now),
+        "usual": _rounded(load.usual),
+        "latency_ms": _rounded(latency_s and 1000 * latency_s),
+        "waits": {wait: _rounded(part) for wait, part in load.by_wait().items()},
+    }
 
 
 def _disk_fields(disk: Disk) -> Fields:

@@ -29,6 +29,9 @@ def _lines(tick: Tick) -> Iterator[str]:
         yield f"{finding.cause} ({fields.finding_extent(finding)}): {finding.summary}"
         yield from (f"    {line}" for line in finding.evidence)
         yield f"    Next: {finding.advice}"
+    if tick.load.now is not None:
+        waits = ", ".join(f"{wait} {number(load)}" for wait, load in tick.load.by_wait().items())
+        yield f"load: {fields.load_text(tick)}{waits and f'; {waits}'}"
     yield from disk_lines(tick)
     if tick.redo:
         stale_s = tick.stale_s(tick.redo.at)

@@ -10,6 +10,7 @@ from itertools import pairwise
 from ..collectors.process.trust import user_name
 from ..model.errors import DbtopError
 from ..model.marks import Mark
+from ..model.profile.load import WINDOW_S
 from ..model.stacks.groups import Tally
 from ..model.tick import Tick
 from ..recording.reader import Reader
@@ -29,7 +30,7 @@ class Feed(ABC):
         self.tell: Callable[[str], None] = lambda _: None
         """Shows the user a passing message."""
         self._is_paused = False
-        self._tally: Tally | None = None
+        self._tally: tuple[object, Tally | None] = (None, None)
         self.view = View()
         self.has_finished = False
         """Whether the screen should close."""
@@ -152,10 +153,18 @@ class Feed(ABC):
         return View(tick, tuple(self._cursor.history), mode, 1.0, self._timeline(), self._marks(), self._tally_of(tick))
 
     def _tally_of(self, tick: Tick | None) -> Tally | None:
-        sweep = tick and tick.sweep
-        if sweep is not (self._tally and self._tally.last):
-            self._tally = Tally([sweep]) if sweep else None
-        return self._tally
+        """The profile, unless a dump of all threads is fresh or all that there is."""
+        if tick is None:
+            return None
+        sweep, load = tick.sweep, tick.load
+        has_profile = load.now is not None and load.has_threads
+        source = load if has_profile and not (sweep and tick.time - (sweep.time or 0) < WINDOW_S) else sweep
+        if source is not self._tally[0]:
+            tally = Tally.of_profile(load.looks) if source is load else Tally() if sweep else None
+            if tally and sweep and source is sweep:
+                tally.add(sweep, load.looks)
+            self._tally = source, tally
+        return self._tally[1]
 
     def _timeline(self) -> Timeline | None:
         if (span := self._reader.span()) is None:

@@ -67,13 +67,17 @@ class LiveFeed(Feed):
     def go_to_end(self) -> None:
         self._do(self._resume)
 
-    def sample(self, request: Request) -> None:
+    def sample(self, request: Request, *, is_held: bool = True) -> None:
+        """One that is not held gives way to the profile, as an automatic one does."""
         if self._engine.options.stacks == "off":
             raise DbtopError("Sampling is turned off. Start dbtop without --stacks off.")
-        # A timed run, or another process's stacks, must not be replaced by the next automatic sample.
-        self._holds_stacks = request != Request()
+        self._holds_stacks = is_held
         self._engine.sampling.request(request)
         self._do(self._resume)
+
+    def release_stacks(self) -> None:
+        self._holds_stacks = False
+        self.stop_sampling()
 
     def stop_sampling(self) -> None:
         self._engine.sampling.stop_run()
@@ -183,10 +187,12 @@ class LiveFeed(Feed):
         return view._replace(sampling=doing, notes=tuple(notes), is_recording=recorder is not None)
 
     def _users_tally(self, tick: Tick | None) -> Tally | None:
-        tally = self._engine.sampling.tally
-        if tally is None or tally.last is None or tick is None:
+        sampling = self._engine.sampling
+        tally = sampling.tally
+        if tally is None or tally.last is None or tick is None or not self._holds_stacks:
             return None
-        taken = tally.last.time or 0
-        if self._is_paused and tick.time + (tick.interval_s or 1) < taken:
+        if self._is_paused and tick.time + (tick.interval_s or 1) < tally.time:
             return None
-        return tally if self._holds_stacks or tick.sweep is None or taken >= (tick.sweep.time or 0) else None
+        # What the server did before a stall must not pass for what it does in it.
+        has_newer = tick.sweep is not None and (tick.sweep.time or 0) > tally.time
+        return None if has_newer and tally.last.pid == tick.process.pid else tally

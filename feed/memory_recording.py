@@ -3,7 +3,7 @@
 import sqlite3
 
 from ..model.step import Stepped
-from ..recording.format import Entry, EntryMaker
+from ..recording.entries import Entry, EntryMaker
 from ..recording.reader import Reader
 from ..recording.writer import Writer, memory_database
 

@@ -7,9 +7,9 @@ from typing import cast
 
 from ..importers import pt_diskstats, saved_statuses
 from ..model.errors import DbtopError
-from ..model.sample import Sample
 from ..model.step import Given, State, Stepped, step
-from ..recording.files import MAGIC, open_for_reading
+from ..model.streams import Sample
+from ..recording.files import MAGIC, FileReader
 from ..recording.reader import Reader
 from ..system.text_files import open_input, pasted_lines
 from .memory_recording import MemoryRecording
@@ -34,7 +34,7 @@ def open_source(path: str, given: Given) -> tuple[Reader, bool]:
             return recording.reader, False
     if path == "-":
         raise DbtopError("A recording cannot be read from standard input. Give its path.")
-    return open_for_reading(path), True
+    return FileReader(path), True
 
 
 def _capture_samples(lines: Iterator[str], name: str) -> Iterator[Sample]:

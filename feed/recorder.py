@@ -10,7 +10,7 @@ from ..model.errors import DbtopError
 from ..model.marks import Mark
 from ..model.step import Stepped
 from ..model.tick import Tick
-from ..recording.format import EntryMaker
+from ..recording.entries import EntryMaker
 from ..system.pipe_writer import WriterProcess
 from .recorder_messages import Delivery, RecordingOptions, WriterStatus
 
@@ -47,7 +47,7 @@ class Recorder:
             self.check()
         except DbtopError as error:
             return [f"Nothing is being recorded. {error}"]
-        notes = [self._status.problem] if self._status.problem else []
+        notes = [note for note in (self._status.problem, self._status.note) if note]
         if self._is_dropping or not self._has_answered.is_set():
             notes.append(f"{self._why_late()} What does not fit in the queue is recorded as a gap.")
         top = self._status.devices[:1]

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from ..model.marks import Mark
-from ..recording.format import Entry
+from ..recording.entries import Entry
 
 
 class RecordingOptions(Struct, frozen=True):
@@ -28,3 +28,4 @@ class WriterStatus(Struct, frozen=True):
     marks: tuple[Mark, ...] = ()
     devices: tuple[str, ...] = ()
     """Those under the recording."""
+    note: str | None = None

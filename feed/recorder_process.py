@@ -12,10 +12,9 @@ from ..collectors.disks.devices import BlockDevices
 from ..collectors.process.mounts import mount_of, read_mounts
 from ..model.errors import DbtopError
 from ..model.text import size
+from ..recording.archive import Archive
 from ..recording.backlog import Backlog
-from ..recording.files import WritableFile
 from ..recording.marks import MarksFile
-from ..recording.writer import Writer
 from ..system.pipe_writer import ParentPipe
 from .recorder_messages import Delivery, RecordingOptions, WriterStatus
 
@@ -38,8 +37,8 @@ class _Session:
     def __init__(self, parent: ParentPipe, options: RecordingOptions) -> None:
         self._parent, self._options = parent, options
         path = os.fsdecode(options.path)
-        self._file, self._marks = WritableFile(path, options.group), MarksFile(path)
-        self._writer, self._backlog = Writer(self._file.database), Backlog(options.before_s)
+        self._archive, self._marks = Archive(path, options.group), MarksFile(path)
+        self._backlog = Backlog(options.before_s)
         self._newest = 0.0
         if options.group is not None:
             self._marks.append()  # Others may have no right to create it.
@@ -59,7 +58,7 @@ class _Session:
             if self._parent.is_closed or (flush_at and time.monotonic() >= flush_at):
                 self._flush()
                 flush_at = None
-        self._file.close()
+        self._archive.close()
         self._parent.reply(msgpack.encode(self._status))
 
     def _take(self, delivery: Delivery) -> None:
@@ -72,27 +71,23 @@ class _Session:
             except DbtopError as error:
                 self._parent.reply(msgpack.encode(replace(self._status, problem=str(error))))
 
-    def _trim(self) -> None:
-        most_s = self._options.max_age_s
-        if self._writer.trim(most_s and self._newest - most_s, self._options.max_bytes):
-            self._file.settle()
-
     def _flush(self) -> None:
-        options, entries, problem = self._options, self._backlog.due(), None
+        options, archive, entries, problem = self._options, self._archive, self._backlog.due(), None
+        oldest_time = options.max_age_s and self._newest - options.max_age_s
         try:
             # Also when nothing is written: what has expired may be what frees the space.
-            self._trim()
+            archive.trim(oldest_time, options.max_bytes)
             if not entries:
                 return
-            if self._file.free_bytes() < options.min_free_bytes:
+            if archive.free_bytes() < options.min_free_bytes:
                 problem = (
                     f"Recording waits for {size(options.min_free_bytes)} of space. Free some, or lower --min-free."
                 )
             else:
-                self._writer.append(entries)
+                archive.append(entries)
                 self._backlog.remove(len(entries))
-                self._trim()
-                self._file.settle()
-        except (sqlite3.Error, OSError) as error:
-            problem = f"Recording is paused: {error}. It resumes when the file can be written again."
-        self._status = replace(self._status, problem=problem)
+                archive.trim(oldest_time, options.max_bytes)
+                archive.settle()
+        except (sqlite3.Error, OSError, DbtopError) as error:
+            problem = f"Recording is paused: {str(error).rstrip('.')}. It resumes when the file can be written again."
+        self._status = replace(self._status, problem=problem, note=archive.note)

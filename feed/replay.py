@@ -8,6 +8,7 @@ from ..model.marks import Mark
 from ..recording.marks import MarksFile
 from ..recording.reader import Reader
 from .base import Feed
+from .cursor import Cursor
 from .view import FOLLOWING, PAUSED, PLAYING, View
 
 FOLLOW_POLL_S = 0.5
@@ -65,6 +66,8 @@ class ReplayFeed(Feed):
     def _on_idle(self) -> None:
         if self._is_paused:
             return
+        if self._is_at_end and self._reader.reopen_if_replaced():
+            self._cursor = Cursor(self._reader)
         if self._is_at_end and (span := self._reader.span()):
             self._cursor.seek(span.last)
         elif not all(self._cursor.forward() for _ in range(math.ceil(_SHORTEST_FRAME_S / self._tick_s()))):
@@ -85,4 +88,4 @@ class ReplayFeed(Feed):
 
     def _current_view(self) -> View:
         mode = PAUSED if self._is_paused else FOLLOWING if self._is_at_end else PLAYING
-        return self._cursor_view(mode)._replace(speed=self._speed)
+        return self._cursor_view(mode)._replace(speed=self._speed, notes=tuple(filter(None, [self._reader.problem])))

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ..model.errors import DbtopError
-from ..model.sample import DiskReading, Sample
+from ..model.sample import DiskReading
+from ..model.streams import Sample, streams_of
 from .diskstats import parse_line
 
 _TIMESTAMP = re.compile(r"\s*TS\s+(\d{1,11}(?:[.,]\d+)?)(?:\s|$)")
@@ -21,7 +22,7 @@ def disk_samples(lines: Iterable[str], name: str) -> Iterator[Sample]:
         if time == last:
             continue
         # A clock that goes back means that another run was appended.
-        yield Sample(time, time, disks=DiskReading(time, devices), priming=last is None or time < last)
+        yield Sample(time, time, streams_of([DiskReading(time, devices)]), priming=last is None or time < last)
         last, count = time, count + 1
     if count < 2:
         raise DbtopError(

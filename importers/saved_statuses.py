@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from ..model.errors import DbtopError
-from ..model.sample import Sample, StatusReading
+from ..model.sample import StatusReading
+from ..model.streams import Sample, streams_of
 from .innodb_status import parse_log_section
 
 _START = re.compile(r"[ \t>|]*(\d{4}-\d\d-\d\d|\d{6})[ T]+(\d?\d:\d\d:\d\d).{0,40} INNODB MONITOR OUTPUT")
@@ -24,7 +25,7 @@ def status_samples(lines: Iterable[str], name: str) -> Iterator[Sample]:
     for taken, text in _texts(lines, name):
         if log := parse_log_section(text):
             last = taken
-            yield Sample(taken, taken, status=StatusReading(taken, log=log))
+            yield Sample(taken, taken, streams_of([StatusReading(taken, log=log)]))
     if last is None:
         raise DbtopError(
             f"{name} is an InnoDB status without a whole LOG section, so it has no redo figures. "

@@ -30,6 +30,7 @@ class Point(NamedTuple):
     redo_rate: float | None
     disks: dict[str, DiskPoint]
     has_all_disks: bool
+    load: float | None
 
     def disk(self, name: str) -> DiskPoint:
         return self.disks.get(name, _IDLE if self.has_all_disks else _UNKNOWN)
@@ -54,4 +55,5 @@ def point_of(tick: Tick) -> Point:
             for disk in busy[:_MOST_DISKS]
         },
         len(busy) <= _MOST_DISKS and not tick.priming,
+        tick.load.now,
     )

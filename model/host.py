@@ -13,6 +13,16 @@ class HostLoad(Struct, frozen=True, omit_defaults=True):
     """The share of time in which some task waited for I/O."""
     io_full_pct: float | None = None
     """The share of time in which every task that had work did."""
+    swap_rates: tuple[float, float] | None = None
+    """Bytes a second, in and out."""
+    network_rates: tuple[float, float] | None = None
+    """Bytes a second, received and sent."""
+
+    @property
+    def memory_pct(self) -> float | None:
+        """What cannot be had without swapping."""
+        memory = self.reading and self.reading.memory_bytes
+        return 100 - 100 * memory[0] / memory[1] if memory else None
 
 
 class Blocked(Struct, frozen=True):
@@ -42,12 +52,20 @@ def advance_host(load: HostLoad, reading: HostReading) -> HostLoad:
     def share(new: int | None, old: int | None, whole: float) -> float | None:
         return None if new is None or old is None or new < old or whole <= 0 else min(100.0, 100 * (new - old) / whole)
 
-    microseconds = (reading.at - last.at) * 1e6
+    def rates(new: tuple[int, int] | None, old: tuple[int, int] | None) -> tuple[float, float] | None:
+        if new is None or old is None or new[0] < old[0] or new[1] < old[1]:
+            return None
+        return (new[0] - old[0]) / seconds, (new[1] - old[1]) / seconds
+
+    seconds = reading.at - last.at
+    microseconds = seconds * 1e6
     return HostLoad(
         reading,
         share(reading.cpu_busy, last.cpu_busy, reading.cpu_total - last.cpu_total),
         share(reading.io_some_us, last.io_some_us, microseconds),
         share(reading.io_full_us, last.io_full_us, microseconds),
+        rates(reading.swapped_bytes, last.swapped_bytes),
+        rates(reading.network_bytes, last.network_bytes),
     )
 
 

@@ -46,9 +46,7 @@ def masked(sql: str) -> str:
     return "".join(parts) + sql[at:]
 
 
-def masked_sessions(listing: SessionsReading | None) -> SessionsReading | None:
-    if listing is None:
-        return None
+def masked_sessions(listing: SessionsReading) -> SessionsReading:
     sessions = tuple(replace(s, query=masked(s.query)) if s.query else s for s in listing.sessions)
     # A lock taken with GET_LOCK is named by a literal.
     names: dict[str, str] = {}

@@ -1,26 +1,29 @@
-"""What the collectors hand to the model: raw counters, each source with its own monotonic time `at`.
+"""What the sources observe of the box and the server: raw counters, each with its own monotonic time `at`."""
 
-Recordings store these, so a field may be added, with a default, but never renamed or removed.
-"""
+from typing import ClassVar
 
 from msgspec import Struct
 
-from .sessions import SessionsReading
-from .stacks.sweep import KernelState, Sweep
+from .stacks.sweep import KernelState
+from .streams import Observation
 
 
 class Record(Struct, frozen=True, omit_defaults=True):
-    """The base of all that is recorded."""
+    """A part of an observation."""
 
 
-class DiskReading(Record, frozen=True):
+class DiskReading(Observation, frozen=True):
+    stream: ClassVar[str] = "disks"
+
     at: float
     devices: dict[str, tuple[int, ...]]
     """Each device's fields in /proc/diskstats, after its name."""
     uptime_s: float | None = None
 
 
-class HostReading(Record, frozen=True):
+class HostReading(Observation, frozen=True):
+    stream: ClassVar[str] = "host"
+
     at: float
     name: str
     cores: int
@@ -28,6 +31,14 @@ class HostReading(Record, frozen=True):
     cpu_total: int
     io_some_us: int | None = None
     io_full_us: int | None = None
+    memory_bytes: tuple[int, int] | None = None
+    """Available, and in all."""
+    swap_bytes: tuple[int, int] | None = None
+    """Used, and in all."""
+    swapped_bytes: tuple[int, int] | None = None
+    """In and out, since boot."""
+    network_bytes: tuple[int, int] | None = None
+    """Received and sent, since boot."""
 
 
 class BlockedThread(Record, frozen=True):
@@ -47,7 +58,9 @@ class ThreadScan(Record, frozen=True):
     """Those in D state."""
 
 
-class ProcessReading(Record, frozen=True):
+class ProcessReading(Observation, frozen=True):
+    stream: ClassVar[str] = "process"
+
     at: float
     pid: int | None = None
     """None if there is no local server, in which case `note` says why."""
@@ -70,7 +83,10 @@ class Neighbour(Record, frozen=True):
     io_bytes_per_s: float
 
 
-class NeighboursReading(Record, frozen=True):
+class NeighboursReading(Observation, frozen=True):
+    stream: ClassVar[str] = "neighbours"
+    stale_s: ClassVar[float] = 15.0
+
     at: float
     busiest: tuple[Neighbour, ...] = ()
 
@@ -100,7 +116,10 @@ class IoLimit(Record, frozen=True):
     """The cgroup's file that holds the limit."""
 
 
-class StorageReading(Record, frozen=True):
+class StorageReading(Observation, frozen=True):
+    stream: ClassVar[str] = "storage"
+    stale_s: ClassVar[float] = 5.0
+
     at: float
     filesystems: tuple[Filesystem, ...] = ()
     limits: tuple[IoLimit, ...] = ()
@@ -120,7 +139,10 @@ class LogSection(Record, frozen=True):
     """Which redo implementation the wording points to."""
 
 
-class StatusReading(Record, frozen=True):
+class StatusReading(Observation, frozen=True):
+    stream: ClassVar[str] = "status"
+    stale_s: ClassVar[float] = 4.5
+
     at: float
     counters: dict[str, int] = {}
     settings: dict[str, str] = {}
@@ -150,9 +172,14 @@ class StatusReading(Record, frozen=True):
 class LogReading(StatusReading, frozen=True):
     """A status reading again, with the InnoDB status that followed it and may be a tick later."""
 
+    stream: ClassVar[str] = "innodb_status"
+    stale_s: ClassVar[float] = 7.0
 
-class Link(Record, frozen=True):
+
+class Link(Observation, frozen=True):
     """The state of the SQL connection."""
+
+    stream: ClassVar[str] = "link"
 
     state: str = "absent"
     message: str | None = None
@@ -161,23 +188,3 @@ class Link(Record, frozen=True):
     notes: tuple[str, ...] = ()
     sees_others: bool = True
     """False if the account lacks PROCESS, without which the server silently lists only its own connections."""
-
-
-class Sample(Record, frozen=True):
-    """A source with nothing new since the last sample is None."""
-
-    time: float
-    at: float
-    link: Link = Link()
-    disks: DiskReading | None = None
-    host: HostReading | None = None
-    process: ProcessReading | None = None
-    storage: StorageReading | None = None
-    status: StatusReading | None = None
-    sessions: SessionsReading | None = None
-    sweep: Sweep | None = None
-    notes: tuple[str, ...] = ()
-    priming: bool = False
-    """The first of a run, which only gives the next one something to subtract."""
-    innodb_status: LogReading | None = None
-    neighbours: NeighboursReading | None = None

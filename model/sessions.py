@@ -1,8 +1,11 @@
 """Connections, transactions and locks, as the server lists them."""
 
 from functools import lru_cache
+from typing import ClassVar
 
 from msgspec import Struct
+
+from .streams import Observation
 
 LASTING_S = 2
 """The server counts whole seconds, so 1 can mean a moment."""
@@ -74,8 +77,10 @@ class MetadataLock(Struct, frozen=True, array_like=True, gc=False):
     granted: bool
 
 
-class SessionsReading(Struct, frozen=True, omit_defaults=True):
+class SessionsReading(Observation, frozen=True):
     """None is what was not asked for, or what the server cannot tell."""
+
+    stream: ClassVar[str] = "sessions"
 
     at: float
     sessions: tuple[Session, ...]

@@ -16,15 +16,28 @@ from .disks.storage import StorageState, listed_disks, storage_notes, with_disks
 from .errors import fault
 from .host import HostLoad, ProcessLoad, advance_host, advance_process, is_other_process
 from .plan import Plan
+from .profile.load import Load, advance_load
+from .profile.looks import DigestReading, Look
 from .redo.headroom import RedoState, advance_redo
-from .sample import NeighboursReading, Sample
+from .sample import (
+    DiskReading,
+    HostReading,
+    Link,
+    LogReading,
+    NeighboursReading,
+    ProcessReading,
+    StatusReading,
+    StorageReading,
+)
 from .sessions import SessionsReading
 from .stacks.sweep import Sweep
+from .streams import Observation, Sample
 from .tick import Tick
 from .transactions import after_a_kill, completed
 from .trigger import Trigger, count_hits, trigger_notes
 
 _Part = TypeVar("_Part")
+_Kind = TypeVar("_Kind", bound=Observation)
 
 
 class Given(Struct, frozen=True, omit_defaults=True):
@@ -36,7 +49,7 @@ class Given(Struct, frozen=True, omit_defaults=True):
 
 
 class State(Struct, frozen=True, omit_defaults=True):
-    """Recordings store this too, so the rule for `Sample`'s fields holds for all that it contains."""
+    """A recording holds this only as a cache, so it is free to change."""
 
     given: Given = Given()
     at: float | None = None
@@ -51,6 +64,7 @@ class State(Struct, frozen=True, omit_defaults=True):
     verdict: Verdict = Verdict()
     trigger_hits: int = 0
     neighbours: NeighboursReading | None = None
+    load: Load = Load()
 
 
 class Stepped(NamedTuple):
@@ -66,14 +80,16 @@ def step(state: State, sample: Sample) -> tuple[State, Tick, Plan]:
     interval_s = None if state.at is None or sample.priming else sample.at - state.at
     guard = _Guard()
     state = _absorb(State(state.given) if sample.priming else state, sample, guard)
-    trigger = state.given.trigger
+    trigger, link = state.given.trigger, guard.latest(sample, Link) or Link()
     notes: tuple[str, ...] = guard("disks", lambda: tuple(storage_notes(state.storage, state.given.baselines)), ())
+    if sample.dropped.get(Look.stream):
+        notes += ("Some looks did not fit in one tick. Lower --interval or --sample-rate.",)
     tick = Tick(
         time=sample.time,
         at=sample.at,
         interval_s=interval_s,
         priming=sample.priming,
-        link=sample.link,
+        link=link,
         activity=state.activity,
         host=state.host,
         process=state.process,
@@ -87,7 +103,8 @@ def step(state: State, sample: Sample) -> tuple[State, Tick, Plan]:
         sweep=state.sweep,
         sweep_at=state.sweep_at,
         neighbours=state.neighbours,
-        notes=sample.notes + sample.link.notes + trigger_notes(trigger, state.activity.reading) + notes,
+        load=state.load,
+        notes=sample.notes + link.notes + trigger_notes(trigger, state.activity.reading) + notes,
         is_triggered=trigger is not None and state.trigger_hits >= trigger.cycles,
     )
     facts = Facts(tick)
@@ -109,32 +126,40 @@ class _Guard:
             self.faults.append(fault(f"Working out {subject}", error))
             return afresh
 
+    def latest(self, sample: Sample, kind: type[_Kind]) -> _Kind | None:
+        return self(f"the stream {kind.stream}", partial(sample.latest, kind), None)
+
 
 def _absorb(state: State, sample: Sample, guard: _Guard) -> State:
-    restarted = sample.status and has_restarted(state.activity, sample.status)
-    if restarted or (sample.process and is_other_process(state.process, sample.process)):
+    status, server = guard.latest(sample, StatusReading), guard.latest(sample, ProcessReading)
+    if (status and has_restarted(state.activity, status)) or (server and is_other_process(state.process, server)):
         # No rate may span two lives of the server.
         state = replace(state, activity=Activity(), redo=RedoState(), sessions=None, verdict=Verdict())
     given, storage, host, process = state.given, state.storage, state.host, state.process
     activity, redo, sessions = state.activity, state.redo, state.sessions
-    if disks := sample.disks:
+    if disks := guard.latest(sample, DiskReading):
         storage = guard("disks", partial(with_disks, storage, disks, given.baselines), StorageState())
-    if layout := sample.storage:
+    if layout := guard.latest(sample, StorageReading):
         storage = guard("filesystems", partial(with_layout, storage, layout), storage)
-    if sample.host:
-        host = guard("the host's load", partial(advance_host, host, sample.host), HostLoad())
-    if sample.process:
-        process = guard("the server's load", partial(advance_process, process, sample.process), ProcessLoad())
-    if sample.status:
-        activity = guard("query rates", partial(advance_activity, activity, sample.status), Activity())
-    if log := sample.innodb_status or sample.status:
+    if box := guard.latest(sample, HostReading):
+        host = guard("the host's load", partial(advance_host, host, box), HostLoad())
+    if server:
+        process = guard("the server's load", partial(advance_process, process, server), ProcessLoad())
+    if status:
+        activity = guard("query rates", partial(advance_activity, activity, status), Activity())
+    if log := guard.latest(sample, LogReading) or status:
         redo = guard("redo", partial(advance_redo, redo, log, given.redo_capacity), RedoState())
-    if sessions and sample.status and activity.rates.get("com_kill"):
+    if sessions and status and activity.rates.get("com_kill"):
         sessions = after_a_kill(sessions)
-    if sample.sessions:
+    if listing := guard.latest(sample, SessionsReading):
         is_undetected = activity.setting("innodb_deadlock_detect") == "OFF"
-        complete = partial(completed, sample.sessions, sessions, may_be_deadlocked=is_undetected)
-        sessions = guard("locks", complete, sample.sessions)
+        sessions = guard("locks", partial(completed, listing, sessions, may_be_deadlocked=is_undetected), listing)
+
+    def load() -> Load:
+        is_calm = not state.verdict.suspicions
+        return advance_load(state.load, sample.time, sample.all(Look), sample.all(DigestReading), is_calm=is_calm)
+
+    sweep = guard.latest(sample, Sweep)
     return replace(
         state,
         at=sample.at,
@@ -144,8 +169,9 @@ def _absorb(state: State, sample: Sample, guard: _Guard) -> State:
         activity=activity,
         redo=redo,
         sessions=sessions,
-        neighbours=sample.neighbours or state.neighbours,
-        sweep=sample.sweep or state.sweep,
-        sweep_at=sample.at if sample.sweep else state.sweep_at,
-        trigger_hits=count_hits(given.trigger, state.trigger_hits, sample.status),
+        neighbours=guard.latest(sample, NeighboursReading) or state.neighbours,
+        sweep=sweep or state.sweep,
+        sweep_at=sample.at if sweep else state.sweep_at,
+        trigger_hits=count_hits(given.trigger, state.trigger_hits, status),
+        load=guard("the profile", load, Load()),
     )

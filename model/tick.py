@@ -7,6 +7,7 @@ from .diagnosis.finding import Finding
 from .disks.device import Disk
 from .disks.storage import Throttle
 from .host import HostLoad, ProcessLoad
+from .profile.load import Load
 from .redo.headroom import Redo
 from .sample import Filesystem, Link, NeighboursReading
 from .sessions import SessionsReading
@@ -38,6 +39,7 @@ class Tick(Struct, frozen=True):
     notes: tuple[str, ...] = ()
     is_triggered: bool = False
     neighbours: NeighboursReading | None = None
+    load: Load = Load()
 
     @property
     def incident(self) -> str | None:

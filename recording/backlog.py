@@ -4,7 +4,7 @@ from collections import deque
 
 from msgspec.structs import replace
 
-from .format import Entry
+from .entries import Entry
 
 _MOST_BYTES = 16 << 20
 
@@ -21,7 +21,7 @@ class Backlog:
     def add(self, entry: Entry) -> None:
         if entry.incident:
             self._due_until = entry.time + self._after_s
-        if self._is_torn and entry.state is None:
+        if self._is_torn and not entry.opening:
             return
         self._entries.append(replace(entry, after_gap=True) if self._is_torn else entry)
         self._bytes, self._is_torn = self._bytes + entry.size, False
@@ -38,13 +38,13 @@ class Backlog:
     def _oldest_is_unwanted(self, now: float) -> bool:
         if self._before_s is None or not self._entries or self._entries[0].time <= self._due_until:
             return False
-        following = next((e for n, e in enumerate(self._entries) if n and e.state is not None), None)
+        following = next((e for n, e in enumerate(self._entries) if n and e.opening), None)
         return following is not None and following.time <= now - self._before_s
 
     def _drop_segment(self) -> None:
         """A sample means nothing without those before it in its segment."""
         self.remove(1)
-        while self._entries and self._entries[0].state is None:
+        while self._entries and not self._entries[0].opening:
             self.remove(1)
         if self._entries:
             self._entries[0] = replace(self._entries[0], after_gap=True)

@@ -1,28 +1,33 @@
 """Appending to a recording, and dropping its oldest part."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Raw, msgpack
 
-from .format import APPLICATION_ID, SCHEMA, VERSION, Entry, pack
+from .entries import Entry
+from .format import APPLICATION_ID, CACHES, TABLES, VERSION, pack
 
-_CHUNK_TICKS = 10
-_CHUNK_BYTES = 4 << 20
+_CHUNK_TICKS = 20
+_CHUNK_BYTES = 512 << 10
 
 
 def create_schema(database: sqlite3.Connection) -> None:
-    # Large pages waste less room at their ends, with rows of a few KiB.
-    for pragma in (
-        "page_size=16384",
-        "auto_vacuum=INCREMENTAL",
-        f"application_id={APPLICATION_ID}",
-        f"user_version={VERSION}",
-    ):
+    # Small pages, so that a bad one takes little with it.
+    for pragma in ("page_size=4096", "auto_vacuum=INCREMENTAL", f"application_id={APPLICATION_ID}"):
         database.execute(f"PRAGMA {pragma}")
-    for statement in SCHEMA:
+    for statement in TABLES:
         database.execute(statement)
+    upgrade(database)
+
+
+def upgrade(database: sqlite3.Connection) -> None:
+    """From format 1, in one transaction."""
+    with database:
+        database.execute("BEGIN IMMEDIATE")
+        for statement in (*CACHES, f"PRAGMA user_version={VERSION}"):
+            database.execute(statement)
 
 
 def memory_database() -> sqlite3.Connection:
@@ -32,33 +37,38 @@ def memory_database() -> sqlite3.Connection:
 
 
 class Writer:
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
-        self._state = b""
+    def __init__(self, database: sqlite3.Connection, model: str = "", opening: bytes = b"") -> None:
+        """`model` stamps the caches. `opening` is that of a segment which was begun in another file."""
+        self._database, self._model, self.opening = database, model, opening
         self._next: int = self._scalar("SELECT first + count FROM chunks ORDER BY first DESC LIMIT 1") or 0
         self._incident = self._scalar("SELECT incident FROM changes ORDER BY tick DESC LIMIT 1")
+        self._chunk: list[Entry] = []
 
     def append(self, entries: Sequence[Entry]) -> None:
-        """All of them or none. The first entry ever must start a segment."""
-        number, state, incident = self._next, self._state, self._incident
+        """All of them or none. The last chunk is written anew until it is full, since small ones compress badly."""
+        number, chunk, incident, opening = self._next, list(self._chunk), self._incident, self.opening
         with self._database as database:
-            for chunk in _chunks(entries):
-                head = chunk[0]
-                if head.state is not None:
-                    state = head.state
-                    database.execute(
-                        "INSERT INTO segments VALUES (?, ?, ?, ?)", (number, head.time, head.after_gap, pack(state))
-                    )
-                samples = pack(msgpack.encode([Raw(entry.sample) for entry in chunk]), state)
-                database.execute(
-                    "INSERT INTO chunks VALUES (?, ?, ?, ?)", (number, len(chunk), chunk[-1].time, samples)
-                )
-                for entry in chunk:
-                    if entry.incident != incident:
-                        incident = entry.incident
-                        database.execute("INSERT INTO changes VALUES (?, ?, ?)", (number, entry.time, incident))
-                    number += 1
-        self._next, self._state, self._incident = number, state, incident
+            for entry in entries:
+                is_first = not chunk
+                if chunk and (entry.opening or len(chunk) >= _CHUNK_TICKS or _size(chunk) + entry.size > _CHUNK_BYTES):
+                    if number > self._next:
+                        self._write(number, chunk)
+                    chunk = []
+                if entry.opening or is_first:
+                    opening = entry.opening or opening
+                    segment = (number, entry.time, entry.after_gap or is_first, pack(opening))
+                    database.execute("INSERT INTO segments VALUES (?, ?, ?, ?)", segment)
+                if entry.state:
+                    cache = (number, self._model, pack(entry.state))
+                    database.execute("INSERT OR REPLACE INTO states VALUES (?, ?, ?)", cache)
+                if entry.incident != incident:
+                    incident = entry.incident
+                    database.execute("INSERT INTO changes VALUES (?, ?, ?)", (number, entry.time, incident))
+                chunk.append(entry)
+                number += 1
+            if entries:
+                self._write(number, chunk)
+        self._next, self._chunk, self._incident, self.opening = number, chunk, incident, opening
 
     def trim(self, oldest_time: float | None, most_bytes: int | None) -> bool:
         """Drops whole segments, and never the last. Returns whether it dropped any."""
@@ -70,8 +80,8 @@ class Writer:
             if not is_old and (most_bytes is None or self._used_bytes() <= most_bytes):
                 break
             with self._database as database:
-                database.execute("DELETE FROM segments WHERE first < ?", second[:1])
-                database.execute("DELETE FROM chunks WHERE first < ?", second[:1])
+                for table in ("segments", "chunks", "states", "rollups"):
+                    database.execute(f"DELETE FROM {table} WHERE first < ?", second[:1])
                 # The last of the earlier changes still says how the remainder begins.
                 last = "SELECT max(tick) FROM changes WHERE tick <= :first"
                 database.execute(f"DELETE FROM changes WHERE tick < ({last})", {"first": second[0]})
@@ -80,6 +90,11 @@ class Writer:
         if dropped:
             self._database.executescript("PRAGMA incremental_vacuum")
         return dropped
+
+    def _write(self, end: int, chunk: list[Entry]) -> None:
+        samples = pack(msgpack.encode([Raw(entry.sample) for entry in chunk]))
+        row = (end - len(chunk), len(chunk), chunk[-1].time, samples)
+        self._database.execute("INSERT OR REPLACE INTO chunks VALUES (?, ?, ?, ?)", row)
 
     def _used_bytes(self) -> int:
         pages = self._scalar("PRAGMA page_count") - self._scalar("PRAGMA freelist_count")
@@ -90,13 +105,5 @@ class Writer:
         return row and row[0]
 
 
-def _chunks(entries: Sequence[Entry]) -> Iterator[list[Entry]]:
-    chunk: list[Entry] = []
-    for entry in entries:
-        is_full = len(chunk) >= _CHUNK_TICKS or sum(held.size for held in chunk) + entry.size > _CHUNK_BYTES
-        if chunk and (entry.state is not None or is_full):
-            yield chunk
-            chunk = []
-        chunk.append(entry)
-    if chunk:
-        yield chunk
+def _size(chunk: list[Entry]) -> int:
+    return sum(len(entry.sample) for entry in chunk)

@@ -63,6 +63,8 @@ def _header(scene: Scene) -> Line:
         parts.append((7, f"sql {tick.link.state}"))
     if tick.host.cpu_pct is not None and not tick.is_remote:
         parts.append((5, f"cpu {tick.host.cpu_pct:.0f}%".ljust(8)))
+    if tick.host.memory_pct is not None and not tick.is_remote:
+        parts.append((0, f"mem {tick.host.memory_pct:.0f}%"))
     parts = [part for part in parts if part[1]]
     while len(parts) > 1 and sum(len(text) + 2 for _, text in parts) - 1 > scene.width - length(right):
         parts.remove(min(parts))
@@ -123,7 +125,9 @@ def _footer(scene: Scene) -> Line:
     right = [*_hint("? help"), *_hint("q quit")]
     left: Line = []
     for hint in hints.split(","):
-        if (ui.is_live or hint[:2] not in ("s ", "S ", "p ", "d ")) and length(left + _hint(hint) + right) <= width:
+        if (ui.is_live or hint[:2] not in ("s ", "S ", "r ", "p ", "d ")) and length(
+            left + _hint(hint) + right
+        ) <= width:
             left += _hint(hint)
     return ends(left, right, width)
 

@@ -21,7 +21,7 @@ def bar(share: float, width: int, empty: str = " ") -> tuple[str, str]:
     return filled, empty * (width - len(filled))
 
 
-def _round_top(values: Sequence[float | None], least: float) -> float:
+def round_top(values: Sequence[float | None], least: float) -> float:
     """1, 2 or 5 times a power of ten, so that the scale does not change with every tick."""
     top = max((value for value in values if value), default=0)
     power = 10.0 ** math.floor(math.log10(max(top, least)))
@@ -39,7 +39,7 @@ def columns(values: Sequence[float | None], width: int, height: int, top: float)
 
 
 def spark(values: Sequence[float | None], width: int, least: float = 1) -> str:
-    return columns(values, width, 1, _round_top(values[-width:], least))[0]
+    return columns(values, width, 1, round_top(values[-width:], least))[0]
 
 
 class Series(NamedTuple):
@@ -60,7 +60,7 @@ def plots(series: Sequence[Series], history: Sequence[Point], width: int, height
 def _plot(series: Series, width: int, height: int, role: str) -> list[Line]:
     title, values, show, least = series
     room, label = max(1, width - LABEL_WIDTH), LABEL_WIDTH - 2
-    top, now = _round_top(values[-room:], least), show(values[-1] if values else None)
+    top, now = round_top(values[-room:], least), show(values[-1] if values else None)
     labels: list[Line] = [
         [(cell(title, label - len(now)), role), (now, "strong")],
         [(f"{f'of {show(top)}':>{label}}", "dim")],

@@ -58,6 +58,10 @@ class Scene:
     def stack_rows(self) -> tuple[list[Row], int]:
         return self.view.tally.rows(self.group_filter) if self.view.tally else ([], 0)
 
+    def shown(self, count: int) -> str:
+        """A count of the stacks' tally."""
+        return self.view.tally.shown(count) if self.view.tally else str(count)
+
     def position(self, keys: Sequence[Hashable]) -> int:
         """That of the selected row among a page's rows."""
         wanted = self.ui.selected.get(self.ui.page)

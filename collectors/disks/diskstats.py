@@ -6,6 +6,7 @@ from ...importers.diskstats import parse_line
 from ...model.errors import DbtopError
 from ...model.sample import DiskReading
 from ...system.procfs import list_directory, read_text
+from ..source import Context, Read, Source
 
 
 class DiskReader:
@@ -31,3 +32,11 @@ class DiskReader:
             self._whole = {name.replace("!", "/") for name in list_directory(f"{self._root}/sys/block")} or self._names
         whole = {name: fields for name, fields in devices.items() if name in self._whole}
         return DiskReading(at, whole, round(time.clock_gettime(time.CLOCK_BOOTTIME)))
+
+
+def _start(_: Context) -> Read:
+    reader = DiskReader()
+    return lambda: [reader.read()]
+
+
+SOURCE = Source("disks", _start)

@@ -2,13 +2,14 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
 from ...model.disks.storage import ROLES
 from ...model.sample import Filesystem, StorageReading
 from ..process.cgroups import Cgroups
+from ..source import Context, Read, Source
 from .devices import BlockDevices
 from .limits import io_limits
 from .roles import placements
@@ -54,3 +55,16 @@ def _with_space(filesystem: Filesystem, path: str) -> Filesystem:
     except OSError:
         return filesystem
     return replace(filesystem, free=space.f_bavail * space.f_frsize, size=space.f_blocks * space.f_frsize)
+
+
+def _start(context: Context) -> Read:
+    reader = StorageReader()
+
+    def read() -> Iterator[StorageReading]:
+        process = context.locator.locate().process
+        yield reader.read(process and process.pid, context.sql.settings)
+
+    return read
+
+
+SOURCE = Source("filesystems", _start)

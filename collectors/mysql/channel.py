@@ -1,5 +1,6 @@
 """Asking over the one connection, one query at a time."""
 
+import threading
 import time
 from contextlib import suppress
 from functools import cache
@@ -8,8 +9,8 @@ import pymysql
 
 from ...system.procfs import decode
 from .connecting import Connection
+from .packets import Row, cells
 
-Row = tuple[str | None, ...]
 PROCESS = "PROCESS ON *.*"
 PERFORMANCE_SCHEMA = "SELECT ON performance_schema.*"
 
@@ -24,34 +25,43 @@ class Channel:
     def __init__(self, connection: Connection, notes: dict[str, str]) -> None:
         self._connection, self.notes = connection, notes
         self._withheld: dict[str, float] = {}
-        self.asked = 0
+        self.lock = threading.RLock()
+        """Several sources share the connection."""
+        self.asked = self.last_rows = 0
         self.asked_at: float | None = None
         """When the outstanding query was sent."""
         self.id: int = connection.thread_id()  # type: ignore[no-untyped-call]
         self.account = "the account"
 
     def close(self) -> None:
-        with suppress(pymysql.Error):
+        with self.lock, suppress(pymysql.Error):
             self._connection.close()
 
     def ask(self, query: str) -> list[Row]:
-        self.asked += 1
-        self.asked_at = time.monotonic()
-        try:
-            text = cache(_text)  # Thousands of rows repeat a few users, states and statements.
-            with self._connection.cursor() as cursor:
-                cursor.execute(f"/* dbtop */ {query}")
-                return [tuple(map(text, row)) for row in cursor.fetchall()]
-        finally:
-            self.asked_at = None
+        return _rows(self.packets(query))
 
     def try_ask(self, query: str, privilege: str | None = None, topic: str | None = None) -> list[Row] | None:
+        packets = self.try_packets(query, privilege, topic)
+        return None if packets is None else _rows(packets)
+
+    def packets(self, query: str) -> list[bytes]:
+        with self.lock:
+            self.asked += 1
+            self.asked_at = time.monotonic()
+            try:
+                packets = self._connection.row_packets(f"/* dbtop */ {query}")
+            finally:
+                self.asked_at = None
+            self.last_rows = len(packets)
+            return packets
+
+    def try_packets(self, query: str, privilege: str | None = None, topic: str | None = None) -> list[bytes] | None:
         """None if the server will not answer it. A query that it denies or lacks is not sent again for a while."""
         topic = topic or query
         if time.monotonic() < self._withheld.get(topic, 0):
             return None
         try:
-            rows = self.ask(query)
+            return self.packets(query)
         except pymysql.MySQLError as error:
             code = error_code(error)
             if code in _ENDS_CONNECTION or _FIRST_CLIENT_ERROR <= code < 3000:
@@ -61,14 +71,14 @@ class Channel:
             if code in _NO_PRIVILEGE + _NOT_ON_THIS_SERVER:
                 self._withheld[topic] = time.monotonic() + _RETRY_DENIED_S
             return None
-        return rows
 
     def lacks(self, privilege: str) -> None:
         self.notes[privilege] = f"Some figures need a privilege: GRANT {privilege} TO {self.account};"
 
 
-def _text(cell: bytes | None) -> str | None:
-    return None if cell is None else decode(cell)
+def _rows(packets: list[bytes]) -> list[Row]:
+    text = cache(decode)  # Thousands of rows repeat a few users, states and statements.
+    return [cells(packet, text) for packet in packets]
 
 
 def error_code(error: pymysql.MySQLError) -> int:

@@ -4,11 +4,13 @@ import os
 import socket
 import ssl
 import struct
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
 import pymysql
-from pymysql.constants import ER
+from pymysql.constants import COMMAND, CR, ER
+from pymysql.err import raise_mysql_exception
 
 from ...model.errors import DbtopError
 from ..process.listeners import is_same_file, likely_listeners
@@ -24,6 +26,8 @@ _WITHHELD = (
     "Access denied. Your stored password was not sent, as this server runs under an account that dbtop does not know. "
     "If you trust it, name its socket with -S."
 )
+_OK, _END, _ERROR = 0, 254, 255
+_LARGEST_PACKET = 2**24 - 1
 _CLEAR_TEXT_PLUGINS = ("mysql_clear_password", "dialog")
 _USUAL_SOCKETS = ("/run/mysqld/mysqld.sock", "/var/lib/mysql/mysql.sock", "/tmp/mysql.sock")
 
@@ -39,6 +43,9 @@ class Refused(DbtopError):
 class Connection(pymysql.connections.Connection):
     """PyMySQL's connection over a socket that was opened, and its peer checked, beforehand."""
 
+    _execute_command: Callable[[int, str], None]
+    _read_bytes: Callable[[int], bytes]
+
     def log_in(self, transport: socket.socket, *, needs_tls: bool) -> None:
         self._ssl_required = self.ssl and needs_tls  # PyMySQL would insist on it for any context that it is given.
         # Over a Unix socket the server expects caching_sha2_password's secret unencrypted.
@@ -48,6 +55,33 @@ class Connection(pymysql.connections.Connection):
     @property
     def is_secure(self) -> bool:
         return self._secure
+
+    def row_packets(self, query: str) -> list[bytes]:
+        """PyMySQL's cursor takes six times as long over a process list, and this runs ten times a second."""
+        self._execute_command(COMMAND.COM_QUERY, query)
+        if self._next_packet()[0] == _OK:
+            return []
+        packets, ends = [], 0
+        while ends < 2:  # The columns end as the rows do.
+            packet = self._next_packet()
+            if packet[0] == _END and len(packet) < 9:
+                ends += 1
+            elif ends:
+                packets.append(packet)
+        return packets
+
+    def _next_packet(self) -> bytes:
+        packet = b""
+        while True:
+            length = int.from_bytes(self._read_bytes(4)[:3], "little")
+            packet += self._read_bytes(length)
+            if length < _LARGEST_PACKET:
+                break
+        if not packet:
+            raise pymysql.OperationalError(CR.CR_SERVER_LOST, "Lost connection to MySQL server during query")
+        if packet[0] == _ERROR:
+            raise_mysql_exception(packet)
+        return packet
 
 
 def connect(locator: Locator) -> Connection:

@@ -49,7 +49,8 @@ class Lister:
         # A queue that keeps moving has no holder to name, and is slowed by every look at it.
         has_lasting = explains_locks and any(s.is_active and s.time_s >= LASTING_S for s in listing.sessions)
         if (has_lasting or on_demand) and may_use_temporary_table:
-            listing = self._with_row_locks(channel, status, listing, has_lasting, price)
+            with channel.lock:  # No other query may come between a count and what was priced by it.
+                listing = self._with_row_locks(channel, status, listing, has_lasting, price)
         lacks_holder = plan.row_locks and has_lasting and listing.withheld and not listing.row_waits
         if plan.metadata_locks or (lacks_holder and not plan.sparingly):
             with budget.charged(price):

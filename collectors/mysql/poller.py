@@ -1,7 +1,9 @@
 """One round of questions a tick, over one connection that is never doubled."""
 
+import math
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 
 import pymysql
 from msgspec.structs import replace
@@ -12,8 +14,10 @@ from ...model.redo.probe import counted_position, needs_innodb_status
 from ...model.sample import Link, StatusReading
 from ...model.sessions import SessionsReading
 from ...model.text import duration
+from ..source import Context, Read, Source
 from .channel import Channel
 from .connecting import NoServer, connect
+from .costs import crowd_of
 from .listing import Lister
 from .locator import Locator
 from .own_session import sees_other_sessions, set_up_session
@@ -22,6 +26,7 @@ from .status import StatusOptions, StatusReader
 
 _UNRESPONSIVE_S = 2.0
 _SLOT_RETURNED_S = 2.5
+_GOODBYE_S = 0.1
 _AGE_LOOKS, _AGE_LOOK_S = 6, 0.1
 _SLOT_NOTE = "dbtop held the slot reserved for an administrator, so it now connects only briefly. --keep-slot keeps it."
 
@@ -36,8 +41,12 @@ class SqlPoller:
         self._connecting_since: float | None = None
         self._retry: tuple[float, object] = (0.0, None)
         self._earlier_queries, self._innodb_status_due = 0, 0.0
-        self._sees_others, self._has_tried = True, False
+        self.sees_others, self._has_tried = True, False
         self.settings: Mapping[str, str] = {}
+        self.row_waiters = 0
+        """An estimate, which also counts waits that are too short to be caught."""
+        self._last: StatusReading | None = None
+        self._has_left = False
         self.lists_sessions = False
         """Set while the user looks at the connections."""
 
@@ -49,7 +58,7 @@ class SqlPoller:
         notes = (*self._locator.settings.notes, *self._notes.values())
         if waiting_s is not None and waiting_s >= _UNRESPONSIVE_S:
             return Link("unresponsive", f"SQL has not answered for {duration(waiting_s)}.", None, waiting_s, notes)
-        return replace(self._link, notes=notes, sees_others=self._sees_others)
+        return replace(self._link, notes=notes, sees_others=self.sees_others)
 
     def poll(self, plan: Plan, spare_s: float = 0.0) -> Iterator[StatusReading | SessionsReading | None]:
         """Yields None when the tick has all it needs. What follows may take `spare_s`, and serves the next tick."""
@@ -69,19 +78,30 @@ class SqlPoller:
                 raise
             # The server is not at fault, so it must neither look stalled nor get a new login each tick.
             self._give_up(Link("refused", fault("Logging in", error)), RETRY_S)
+        finally:
+            if self._has_left:
+                self.close()
+
+    @contextmanager
+    def borrowed(self) -> Iterator[Channel | None]:
+        """The connection for another source, if it is up. Its loss is left for the next poll to find and explain."""
+        opened = self._open
+        with suppress(pymysql.MySQLError):
+            yield opened[0] if opened and self._last else None
 
     def close(self) -> None:
-        opened, self._open = self._open, None
+        opened, self._open, self._last = self._open, None, None
         if opened:
             self._earlier_queries += opened[0].asked
             self._innodb_status_due = opened[1].innodb_status_due
             opened[0].close()
 
-    def close_if_idle(self) -> None:
-        """From another thread, on leaving: a goodbye keeps "Aborted connection" out of the server's log."""
-        opened = self._open
-        if opened and opened[0].asked_at is None:
+    def leave(self) -> None:
+        """From another thread: a goodbye keeps "Aborted connection" out of the server's log."""
+        opened, self._has_left = self._open, True
+        if opened and opened[0].lock.acquire(timeout=_GOODBYE_S):
             self.close()
+            opened[0].lock.release()
 
     def _read_status(self) -> StatusReading | None:
         reading = None
@@ -97,11 +117,14 @@ class SqlPoller:
                 return None
             reading = status.read()
         self._link, self.settings = Link("ok"), reading.settings
+        self.row_waiters, self._last = _row_waiters(reading, self._last), reading
         return replace(reading, own_queries=reading.own_queries + self._earlier_queries)
 
     def _connect(self) -> StatusReader | None:
         has_new_login = self._has_tried and self._locator.settings.refresh_login()
         if time.monotonic() < self._retry[0] and self._retry[1] == self._locator.locate().process and not has_new_login:
+            return None
+        if self._has_left:
             return None
         self._connecting_since, self._has_tried = time.monotonic(), True
         try:
@@ -112,7 +135,7 @@ class SqlPoller:
         self._open = channel, status
         self._notes.clear()
         set_up_session(channel)
-        self._sees_others = sees_other_sessions(channel)
+        self.sees_others = sees_other_sessions(channel)
         return status
 
     def _ask(
@@ -124,7 +147,7 @@ class SqlPoller:
         # That statement writes a file in tmpdir.
         if not plan.storage_hangs and (log := status.read_innodb_status(reading)):
             yield log
-        if self._sees_others and (listing := self._lister.read(channel, reading, plan, on_demand=self.lists_sessions)):
+        if self.sees_others and (listing := self._lister.read(channel, reading, plan, on_demand=self.lists_sessions)):
             yield listing
         if (reading.free_slots or 0) < 0 and not self._keep_slot and not self._uses_admin_port():
             self._give_up(Link("ok", _SLOT_NOTE), _SLOT_RETURNED_S)
@@ -146,3 +169,16 @@ class SqlPoller:
     def _uses_admin_port(self) -> bool:
         ports = (self.settings.get("admin_port"), self.settings.get("extra_port"))
         return self._locator.uses_tcp and str(self._locator.settings.port) in ports
+
+
+def _row_waiters(reading: StatusReading, last: StatusReading | None) -> int:
+    waited_ms = [each.counters.get("innodb_row_lock_time", 0) for each in (reading, last or reading)]
+    ended = (waited_ms[0] - waited_ms[1]) / 1000 / (reading.at - last.at) if last else 0.0
+    return max(crowd_of(reading.counters).waiters, math.ceil(ended - 0.1))
+
+
+def _start(context: Context) -> Read:
+    return lambda: context.sql.poll(context.plan, spare_s=0.75 * context.options.interval_s)
+
+
+SOURCE = Source("SQL", _start)

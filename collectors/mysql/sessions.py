@@ -4,13 +4,15 @@ import time
 from collections.abc import Mapping
 
 from ...model.sessions import MetadataLock, Session, SessionsReading
-from .channel import PERFORMANCE_SCHEMA, PROCESS, Channel, Row, whole
+from .channel import PERFORMANCE_SCHEMA, PROCESS, Channel, whole
+from .packets import Row
 
 _MOST_LOCKS = 20_000
+LISTED_LENGTH = 1000
 THREADS = (
     "SELECT PROCESSLIST_ID, PROCESSLIST_USER, PROCESSLIST_HOST, PROCESSLIST_DB, PROCESSLIST_COMMAND, PROCESSLIST_TIME, "
-    "PROCESSLIST_STATE, LEFT(PROCESSLIST_INFO, 1000), THREAD_OS_ID, NAME, THREAD_ID FROM performance_schema.threads "
-    "WHERE PROCESSLIST_ID IS NOT NULL"
+    f"PROCESSLIST_STATE, LEFT(PROCESSLIST_INFO, {LISTED_LENGTH}), THREAD_OS_ID, NAME, THREAD_ID "
+    "FROM performance_schema.threads WHERE PROCESSLIST_ID IS NOT NULL"
 )
 PROCESSLIST_WITH_THREADS = (
     "SELECT ID, USER, HOST, DB, COMMAND, TIME, STATE, LEFT(INFO, 1000), TID, NULL FROM information_schema.PROCESSLIST"
@@ -36,7 +38,7 @@ class SessionsReader:
         if rows is None:
             rows = [(*row[:8], None, None) for row in self._channel.ask("SHOW PROCESSLIST")]
         at = time.monotonic()
-        listed = (_session(row) for row in rows if whole(row[0]) != self._channel.id)
+        listed = (session_of(row) for row in rows if whole(row[0]) != self._channel.id)
         return SessionsReading(at, tuple(session for session in listed if has_idle or session.is_active), has_idle)
 
     def metadata_locks(self) -> tuple[MetadataLock, ...] | None:
@@ -59,7 +61,7 @@ class SessionsReader:
         return rows
 
 
-def _session(row: Row) -> Session:
+def session_of(row: Row) -> Session:
     number, user, host, db, command, seconds, state, query, tid, thread_name = row[:10]
     return Session(
         whole(number),

@@ -26,7 +26,7 @@ _VARIABLES = [
     *"""version version_comment hostname aurora_version max_connections event_scheduler performance_schema
     admin_port extra_port datadir tmpdir log_bin_basename innodb_log_group_home_dir innodb_log_file_size
     innodb_log_files_in_group innodb_log_spin_cpu_abs_lwm innodb_page_size innodb_thread_concurrency
-    innodb_buffer_pool_size innodb_status_output_locks innodb_deadlock_detect""".split(),  # noqa: SIM905
+    innodb_buffer_pool_size innodb_status_output_locks innodb_deadlock_detect thread_handling""".split(),  # noqa: SIM905
     *(f"{prefix}_timeout" for prefix in _SEMI_SYNC),
 ]
 _VARIABLES_VALID_S = 10.0
@@ -61,9 +61,10 @@ class StatusReader:
         self._newly_running = 0
 
     def read(self) -> StatusReading:
-        began = time.monotonic()
-        values = _pairs(self._channel, self._counters_query)
-        at, asked = time.monotonic(), self._channel.asked
+        with self._channel.lock:
+            began = time.monotonic()
+            values = _pairs(self._channel, self._counters_query)
+            at, asked = time.monotonic(), self._channel.asked
         counters = _numbers(values)
         while self._unchecked:
             if (name := self._unchecked.pop()) not in counters:
@@ -109,9 +110,12 @@ class StatusReader:
         return parse_log_section(rows[0][2] or "") if rows else None
 
     def _suggest_counter(self, unknown: str) -> None:
-        known = _numbers(_pairs(self._channel, "SHOW GLOBAL STATUS"))
-        for name in difflib.get_close_matches(unknown, known, n=1):
+        for name in difflib.get_close_matches(unknown, read_all_counters(self._channel), n=1):
             self._channel.notes[unknown] = f"The status variable nearest to {unknown} is {name}."
+
+
+def read_all_counters(channel: Channel) -> dict[str, int]:
+    return _numbers(_pairs(channel, "SHOW GLOBAL STATUS"))
 
 
 def read_crowd_counters(channel: Channel) -> dict[str, int]:

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from ...importers.innodb_status import INNODB_STATUS, parse_transactions
 from ...model.sessions import ACTIVE, PREPARED, ROLLING_BACK, UNCHECKED, Transaction
 from ...model.text import counted, duration
-from .channel import PROCESS, Channel, Row, whole
+from .channel import PROCESS, Channel, whole
 from .costs import AFFORDABLE_S, Costs, Crowd
 from .lock_waits import Pairs, queues_of, read_waits
+from .packets import Row
 
 _NOW = "CONVERT_TZ(NOW(), @@session.time_zone, 'SYSTEM')"  # InnoDB gives its times in the system's zone.
 TRANSACTIONS = (

@@ -1,18 +1,40 @@
-"""The box's CPU use and I/O pressure."""
+"""The box's CPU, memory, swap, network and I/O pressure."""
 
 import os
 import re
 import time
+import warnings
+
+import psutil
 
 from ...model.sample import HostReading
 from ...system.procfs import read_short
+from ..source import Source
 
 _PRESSURE = re.compile(rb"total=(\d+)")
 
+warnings.filterwarnings("ignore", ".*memory stats couldn't be determined", RuntimeWarning)  # Some containers.
+
 
 def read_host() -> HostReading:
-    ticks = [int(word) for word in read_short("/proc/stat").partition(b"\n")[0].split()[1:9]]
+    cpu, memory, swap = psutil.cpu_times(), psutil.virtual_memory(), psutil.swap_memory()
+    total_s = sum(cpu) - cpu.guest - cpu.guest_nice  # Those are also in the user's time.
     waiting = [int(total) for total in _PRESSURE.findall(read_short("/proc/pressure/io"))]
     some, full = waiting if len(waiting) == 2 else (None, None)
-    busy = sum(ticks) - sum(ticks[3:5])  # Less idle and iowait.
-    return HostReading(time.monotonic(), os.uname().nodename, os.cpu_count() or 1, busy, sum(ticks), some, full)
+    links = [link for name, link in psutil.net_io_counters(pernic=True, nowrap=False).items() if name != "lo"]
+    return HostReading(
+        time.monotonic(),
+        os.uname().nodename,
+        os.cpu_count() or 1,
+        round(100 * (total_s - cpu.idle - cpu.iowait)),
+        round(100 * total_s),
+        some,
+        full,
+        (memory.available, memory.total),
+        (swap.used, swap.total),
+        (swap.sin, swap.sout),
+        (sum(link.bytes_recv for link in links), sum(link.bytes_sent for link in links)),
+    )
+
+
+SOURCE = Source("the host", lambda _: lambda: [read_host()])

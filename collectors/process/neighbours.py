@@ -2,14 +2,14 @@
 
 import os
 import time
+from collections.abc import Iterator
 from operator import attrgetter
 from typing import NamedTuple
 
 from ...model.sample import Neighbour, NeighboursReading
 from ...system.procfs import cpu_seconds, io_bytes, list_directory, read_short, split_stat
-from ..budget import Budget
+from ..source import Context, Read, Source
 
-_CPU_SHARE = 0.02
 _KERNEL_THREAD = 0x200000  # Its work is done for some process, which would be counted twice.
 _COMPARABLE_S = 30.0
 _MOST = 2
@@ -25,16 +25,12 @@ class NeighboursReader:
     """Gives rates, and only the largest: every process's counters would swell a recording."""
 
     def __init__(self) -> None:
-        self._budget = Budget(_CPU_SHARE, burst_s=0.3)
         self._last: tuple[float, dict[tuple[int, bytes], _Totals]] = (0.0, {})
 
     def read(self, server: int) -> NeighboursReading | None:
         """None on a first look."""
-        if not self._budget.allows():
-            return None
-        began, (then, before) = time.thread_time(), self._last
+        then, before = self._last
         at, totals = self._last = time.monotonic(), _all_totals(server)
-        self._budget.spend(time.thread_time() - began)
         if not before or at - then > _COMPARABLE_S:
             return None
         rates = [
@@ -56,3 +52,16 @@ def _all_totals(server: int) -> dict[tuple[int, bytes], _Totals]:
         if fields and pid not in (server, os.getpid()) and not int(fields[6]) & _KERNEL_THREAD:
             totals[pid, fields[19]] = _Totals(name, cpu_seconds(fields), io_bytes(f"/proc/{pid}/io") or 0)
     return totals
+
+
+def _start(context: Context) -> Read:
+    reader = NeighboursReader()
+
+    def read() -> Iterator[NeighboursReading | None]:
+        if context.plan.neighbours and (server := context.locator.locate().process):
+            yield reader.read(server.pid)
+
+    return read
+
+
+SOURCE = Source("other processes", _start, share=0.02)

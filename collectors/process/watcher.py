@@ -2,12 +2,14 @@
 
 import os
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 
 from ...model.sample import BlockedThread, ProcessReading, ThreadScan
 from ...model.stacks.waits import is_frozen
 from ...system.procfs import cpu_seconds, decode, io_bytes, read_short, split_stat
 from ..budget import Budget
+from ..source import Context, Read, Source
 from .cgroups import Cgroups
 from .discovery import Process
 from .kernel_state import blocked_call, kernel_state, runs_of, thread_states
@@ -81,3 +83,19 @@ def _scan(target: Target) -> ThreadScan:
             )
             blocked.append(BlockedThread(tid, name, kernel, runs_of(target, tid), mount))
     return ThreadScan(time.monotonic(), sum(state == "R" for _, _, state in states), tuple(blocked))
+
+
+def _start(context: Context) -> Read:
+    watcher = ProcessWatcher()
+
+    def read() -> Iterator[ProcessReading]:
+        located = context.locator.locate()
+        if located.process:
+            yield watcher.read(located.process, closely=context.plan.threads)
+        else:
+            yield ProcessReading(time.monotonic(), note=located.note, is_remote=located.is_remote)
+
+    return read
+
+
+SOURCE = Source("the process", _start)

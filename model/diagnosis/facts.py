@@ -7,6 +7,7 @@ from ..activity import Activity
 from ..disks.device import Disk
 from ..host import Blocked
 from ..redo.headroom import Redo
+from ..sample import LogReading, ProcessReading, StatusReading
 from ..sessions import LASTING_S, Session, SessionsReading
 from ..stacks import signatures as waits
 from ..stacks.sweep import Sweep
@@ -16,10 +17,6 @@ from ..tick import Tick
 from .roster import Roster
 from .wait_graph import WaitGraph, metadata_lock_edges, row_lock_edges, surely_owned
 
-_STATUS_FRESH_S = 4.5
-_REDO_FRESH_S = 7.0
-_NEIGHBOURS_FRESH_S = 15.0
-_FRESH_S = 3.0
 _STUCK_S = 0.9
 _HARMLESS_WAITS = (waits.IDLE, waits.CPU, waits.SLEEP)
 _COMMIT_STATES = ("waiting for handler commit", "commit", "updating status", "query end")
@@ -28,17 +25,17 @@ _COMMIT_STATES = ("waiting for handler commit", "commit", "updating status", "qu
 class Facts:
     def __init__(self, tick: Tick) -> None:
         self.tick = tick
-        self.activity = tick.activity if self._is_fresh(tick.status_at, _STATUS_FRESH_S) else Activity()
-        self.redo: Redo | None = tick.redo if tick.redo and self._is_fresh(tick.redo.at, _REDO_FRESH_S) else None
+        self.activity = tick.activity if self._is_fresh(tick.status_at, StatusReading.stale_s) else Activity()
+        self.redo: Redo | None = tick.redo if tick.redo and self._is_fresh(tick.redo.at, LogReading.stale_s) else None
         listing = tick.sessions
-        is_current = listing and self._is_fresh(listing.at, _FRESH_S + listing.next_in_s)
+        is_current = listing and self._is_fresh(listing.at, listing.stale_s + listing.next_in_s)
         self.listing: SessionsReading | None = listing if is_current else None
-        self.has_scan = self._is_fresh(tick.process.scanned_at, _FRESH_S)
+        self.has_scan = self._is_fresh(tick.process.scanned_at, ProcessReading.stale_s)
         self.blocked: tuple[Blocked, ...] = tick.process.blocked if self.has_scan else ()
         is_servers = tick.sweep and tick.sweep.pid == tick.process.pid
-        self.sweep: Sweep | None = tick.sweep if is_servers and self._is_fresh(tick.sweep_at, _FRESH_S) else None
+        self.sweep: Sweep | None = tick.sweep if is_servers and self._is_fresh(tick.sweep_at, Sweep.stale_s) else None
         others = tick.neighbours
-        self.neighbours = others.busiest if others and self._is_fresh(others.at, _NEIGHBOURS_FRESH_S) else ()
+        self.neighbours = others.busiest if others and self._is_fresh(others.at, others.stale_s) else ()
 
     def _is_fresh(self, at: float | None, limit_s: float) -> bool:
         return at is not None and self.tick.at - at <= max(limit_s, 1.5 * (self.tick.interval_s or 0))

@@ -11,7 +11,6 @@ from .device import DeviceState, Disk, GivenBaseline, advance, first_sight
 ROLES = ("data", "redo", "binlog", "tmp")
 _URGENCY = {"hung": 0, "saturated": 1, "queueing": 2, "ok": 2, "idle": 3}
 _LONG_QUEUE = 32
-_LAYOUT_STALE_S = 5.0
 _LIMIT_UNITS = {"riops": "reads/s", "wiops": "writes/s", "rbps": "bytes read/s", "wbps": "bytes written/s"}
 
 
@@ -75,7 +74,7 @@ def storage_notes(state: StorageState, given: dict[str, GivenBaseline]) -> Itera
         disk = state.devices[name].disk if name in state.devices else None
         if disk and disk.saturation is None and (disk.rates.queue or 0) >= _LONG_QUEUE:
             yield f"{name} has a long queue, and no known unloaded latency to judge it by. Add --baseline {name}=MS."
-    if layout and layout.filesystems and (state.at or 0) - layout.at > _LAYOUT_STALE_S:
+    if layout and layout.filesystems and (state.at or 0) - layout.at > layout.stale_s:
         yield "Free space and cgroup limits are out of date: one of the server's filesystems does not answer."
 
 

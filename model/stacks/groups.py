@@ -1,17 +1,25 @@
-"""Threads grouped by stack and wait, over one sweep or many."""
+"""Threads grouped by stack and wait: over some dumps of all threads, or over the profile's looks."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple, TypeVar
 
-from ..text import printable
+from ..profile.aggregate import aggregate
+from ..profile.dumps import look_of
+from ..profile.looks import Look, ThreadState
+from ..text import number, printable
+from .folding import unfolded
 from .names import CUT_SHORT, stack_labels, stack_names
 from .profile import Labels
 from .signatures import IDLE
-from .sweep import KernelState, Stack, Sweep
-from .waits import is_nameless, telling_names, wait_of
+from .sweep import NO_STACK, KernelState, Stack, Sweep
+from .waits import is_nameless, telling_names
 
+_UNREAD = ThreadState(KernelState())
+_MOST_VARIANTS = 1000
+_Key = TypeVar("_Key")
 _MOST_GROUPS = 20_000
 _LARGE_GROUPS_FIRST = 3
 
@@ -24,28 +32,54 @@ class Member(NamedTuple):
 
 
 class Group:
-    __slots__ = ("frames", "kernel", "members", "path", "tids", "wait")
+    """Another thread may add to it while it is drawn, so its counters are copied before they are read."""
 
-    def __init__(self, wait: str, frames: Labels, path: Labels, kernel: KernelState) -> None:
+    __slots__ = ("frames", "kernels", "members", "path", "statements", "tids", "wait")
+
+    def __init__(self, wait: str, frames: Labels, path: Labels) -> None:
         self.wait = wait
         self.frames = frames
         """Every function, innermost first."""
         self.path = path
         """Only the telling ones."""
-        self.kernel = kernel
-        """That of one of its threads."""
-        self.members: Counter[Member] = Counter()
+        self.members: dict[Member, int] = {}
+        self.kernels: dict[KernelState, int] = {}
+        self.statements: dict[str, int] = {}
         self.tids: set[int] = set()
-        """In the latest sweep, as the process itself numbers them."""
+        """In the latest sweep, or in any of the looks, as the process itself numbers them."""
 
     @property
     def key(self) -> tuple[str, Labels]:
         return self.wait, self.frames
 
+    @property
+    def kernel(self) -> KernelState:
+        """The commonest among its threads."""
+        return max(self.kernels.copy().items(), key=lambda entry: entry[1], default=(KernelState(), 0))[0]
+
+    @property
+    def files(self) -> Counter[str]:
+        files: Counter[str] = Counter()
+        for kernel, count in self.kernels.copy().items():
+            if kernel.path:
+                files[kernel.path] += count
+        return files
+
+    def add(self, thread: ThreadState, statement: str | None, count: int) -> None:
+        _add(self.members, Member(thread.kernel.state, thread.name), count)
+        if len(self.kernels) < _MOST_VARIANTS or thread.kernel in self.kernels:
+            _add(self.kernels, thread.kernel, count)
+        if statement and self.wait != IDLE and (len(self.statements) < _MOST_VARIANTS or statement in self.statements):
+            _add(self.statements, statement, count)
+
     def copy(self) -> "Group":
-        twin = Group(self.wait, self.frames, self.path, self.kernel)
-        twin.members = self.members.copy()
+        twin = Group(self.wait, self.frames, self.path)
+        twin.members, twin.kernels, twin.statements = self.members.copy(), self.kernels.copy(), self.statements.copy()
         return twin
+
+
+def _add(counts: dict[_Key, int], key: _Key, count: int) -> None:
+    counts[key] = counts.get(key, 0) + count
 
 
 class Row(NamedTuple):
@@ -59,7 +93,7 @@ class GroupFilter(NamedTuple):
     shows_idle: bool = False
 
     def count(self, group: Group) -> int:
-        members = list(group.members.items())
+        members = list(group.members.copy().items())
         for word in self.text.lower().split():
             field, _, wanted = word.partition(":")
             if field == "state" and wanted:
@@ -74,38 +108,56 @@ class GroupFilter(NamedTuple):
 
 
 class Tally:
+    """It counts threads, or for the profile the milliseconds that connections spent."""
+
     def __init__(self, sweeps: Iterable[Sweep] = ()) -> None:
         self._groups: dict[tuple[str, Labels], Group] = {}
-        self.sweeps = 0
+        self.sweeps, self.watched_s, self.time = 0, 0.0, 0.0
         self.last: Sweep | None = None
         for sweep in sweeps:
             self.add(sweep)
+
+    @classmethod
+    def of_profile(cls, looks: Sequence[Look], since: float = 0.0) -> "Tally":
+        tally = cls()
+        tally.watched_s, tally.time = tally._count(looks, since, 1000), looks[-1].time
+        return tally
 
     def copy(self) -> "Tally":
         """One that later sweeps leave as it is."""
         twin = Tally()
         twin._groups = {key: group.copy() for key, group in self._groups.items()}
-        twin.sweeps, twin.last = self.sweeps, self.last
+        twin.sweeps, twin.watched_s, twin.time, twin.last = self.sweeps, self.watched_s, self.time, self.last
         return twin
 
-    def add(self, sweep: Sweep) -> None:
+    def add(self, sweep: Sweep, looks: Sequence[Look] = ()) -> None:
+        """The looks tell what its threads were running."""
+        self._count([look_of(sweep, looks)], 0.0, 1)
+        self.sweeps, self.time, self.last = self.sweeps + 1, sweep.time or 0.0, sweep
+
+    def threads(self, count: int) -> float:
+        """The mean number at any one moment."""
+        return count / (self.sweeps or 1000 * self.watched_s)
+
+    def shown(self, count: int) -> str:
+        return str(count) if self.sweeps else number(self.threads(count))
+
+    def _count(self, looks: Sequence[Look], since: float, unit: int) -> float:
         groups = dict(self._groups)  # Another thread may be drawing the old one.
-        found: dict[tuple[int, str], Group] = {}
         tids: dict[Group, set[int]] = {}
-        for thread in sweep.threads:
-            stack = sweep.stacks[thread.stack]
-            wait = wait_of(stack, thread.kernel)
-            if (group := found.get((thread.stack, wait))) is None:
-                frames, path = _frames(stack, thread.kernel), _path(stack)
-                if len(groups) >= _MOST_GROUPS and (wait, frames) not in groups:
-                    frames = path = ("[other stacks]",)
-                new = Group(wait, frames, path or frames, thread.kernel)
-                group = found[thread.stack, wait] = groups.setdefault((wait, frames), new)
-            group.members[Member(thread.kernel.state, thread.name)] += thread.weight
-            tids.setdefault(group, set()).add(thread.inner_tid or thread.tid)
+        breakdown = aggregate(looks, ("wait", "thread", "statement", "tid"), lambda time: time >= since)
+        for (wait, seen, statement, tid), seconds in breakdown.spent_s.items():
+            thread = seen or _UNREAD
+            frames, path = _labels(thread.stack, thread.kernel.wchan)
+            if len(groups) >= _MOST_GROUPS and (wait, frames) not in groups:
+                frames = path = ("[other stacks]",)
+            group = groups.get((wait, frames)) or groups.setdefault((wait, frames), Group(wait, frames, path))
+            group.add(thread, statement, round(seconds * unit))
+            tids.setdefault(group, set()).add(tid)
         for group in groups.values():
-            group.tids = tids.get(group, set())
-        self._groups, self.sweeps, self.last = groups, self.sweeps + 1, sweep
+            group.tids = set(filter(None, tids.get(group, ())))
+        self._groups = groups
+        return breakdown.watched_s
 
     def rows(self, only: GroupFilter) -> tuple[list[Row], int]:
         """The groups to show, and how many idle threads are folded away.
@@ -132,10 +184,15 @@ class Tally:
         return {tid: group for group in self._groups.values() for tid in group.tids}
 
 
-def _frames(stack: Stack, kernel: KernelState) -> Labels:
-    if not stack.frames:
-        return (*stack_labels(stack), *filter(None, [kernel.wchan]))[::-1]
-    return stack_names(stack) + (() if stack.complete else (CUT_SHORT,))
+@lru_cache(maxsize=1024)
+def _labels(folded: str | None, wchan: str | None) -> tuple[Labels, Labels]:
+    """Every frame, and the telling ones."""
+    stack = NO_STACK if folded is None else unfolded(folded)
+    if stack.frames:
+        frames = stack_names(stack) + (() if stack.complete else (CUT_SHORT,))
+    else:
+        frames = (*filter(None, [wchan]), *stack_labels(stack))
+    return frames, _path(stack) or frames
 
 
 def _path(stack: Stack) -> Labels:

@@ -35,9 +35,10 @@ class ThreadFilter(NamedTuple):
 
 
 class Profile:
-    def __init__(self, depth: int = 0, *, fold_idle: bool = False) -> None:
+    def __init__(self, depth: int = 0, *, fold_idle: bool = False, unit: str = "stacks") -> None:
         """`depth` keeps only so many innermost frames of each stack, and 0 keeps all."""
         self._depth, self._fold_idle = depth or None, fold_idle
+        self.unit = unit
         self.counts: Counter[Labels] = Counter()
 
     def add(self, sweep: Sweep) -> None:

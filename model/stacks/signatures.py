@@ -23,6 +23,7 @@ GROUP_COMMIT = "group commit"
 PAGE_LATCH = "page latch"
 SLEEP = "sleep"
 NETWORK = "network"
+IN_INNODB = "in InnoDB"
 OTHER = "other"
 
 
@@ -132,7 +133,7 @@ SIGNATURES = (
     # What can be told where InnoDB's own frames have no names.
     Signature(LOG_FLUSH, caller="ha_commit_trans ha_commit_one_phase"),
     Signature(
-        "in InnoDB",
+        IN_INNODB,
         caller="handler::ha_update_row handler::ha_write_row handler::ha_delete_row handler::ha_index_read_map "
         "handler::ha_index_read_idx_map handler::index_read_idx_map handler::ha_index_next handler::ha_rnd_next "
         "handler::ha_index_prev handler::ha_index_first handler::ha_index_last handler::ha_index_next_same "

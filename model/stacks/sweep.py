@@ -1,6 +1,10 @@
 """One look at every thread of a process."""
 
+from typing import ClassVar
+
 from msgspec import Struct
+
+from ..streams import Observation
 
 
 class Frame(Struct, frozen=True, array_like=True, gc=False):
@@ -33,6 +37,11 @@ class KernelState(Struct, frozen=True, omit_defaults=True, gc=False):
     file: str | None = None
     kernel_stack: tuple[str, ...] = ()
 
+    @property
+    def path(self) -> str | None:
+        """Its file, unless that is a socket or a pipe."""
+        return self.file if self.file and self.file.startswith("/") else None
+
 
 class Thread(Struct, frozen=True, array_like=True, gc=False):
     tid: int
@@ -48,7 +57,9 @@ class Thread(Struct, frozen=True, array_like=True, gc=False):
     """How long the sampler has seen it in this one wait."""
 
 
-class Sweep(Struct, frozen=True, omit_defaults=True):
+class Sweep(Observation, frozen=True):
+    stream: ClassVar[str] = "sweep"
+
     time: float | None
     dumper: str
     sweep_s: float | None

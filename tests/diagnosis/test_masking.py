@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from dbtop.feed.cursor import Cursor
 from dbtop.model.masking import masked
-from dbtop.recording.files import open_for_reading
+from dbtop.recording.files import FileReader
 from lab.pileups import send
 from lab.programs import dbtop
 from lab.servers import Server
@@ -84,6 +84,6 @@ def test_a_recording_holds_no_literal_under_any_of_mariadbs_modes(tmp_path):
             send(server.session(f"SET sql_mode = '{mode}'"), statement)
         time.sleep(0.2)
         dbtop("record", tmp_path / "r", *server.flags, "--count=2", "--interval=0.2")
-    *_, last = Cursor(open_for_reading(str(tmp_path / "r")))
+    *_, last = Cursor(FileReader(str(tmp_path / "r")))
     queries = [session.query for session in last.tick.sessions.sessions]
     assert (len(queries), "secret" in " ".join(queries)) == (4, False)

@@ -10,7 +10,7 @@ from dbtop.model.sample import (
     HostReading,
     Link,
     ProcessReading,
-    Sample,
+    StatusReading,
     StorageReading,
     ThreadScan,
 )
@@ -19,7 +19,7 @@ from dbtop.model.stacks.groups import GroupFilter, Tally
 from dbtop.model.stacks.sweep import Frame, KernelState, Stack, Sweep, Thread
 from dbtop.model.stacks.waits import wait_of
 from dbtop.model.step import State, step
-from lab.synthetic import INTEL_750, disk_samples, reading_second, running_totals, status_sample, ticks_of
+from lab.synthetic import INTEL_750, disk_samples, reading_second, running_totals, sample_of, status_sample, ticks_of
 
 
 def causes(ticks):
@@ -132,7 +132,7 @@ def test_full_redo_leads_to_the_device_unless_the_log_is_plainly_too_small(rate,
             "innodb_lsn_last_checkpoint": lsn - 8 * 10**8,
             "innodb_checkpoint_max_age": 8 * 10**8,
         }
-        status = status_sample(at, counters, {"innodb_log_file_size": str(10**9)}).status
+        status = StatusReading(at, counters, {"innodb_log_file_size": str(10**9)})
         samples.append(replace(sample, link=Link("ok"), status=status, storage=layout))
     findings = ticks_of(samples)[-1].findings
     assert [finding.cause for finding in findings] == order
@@ -141,9 +141,7 @@ def test_full_redo_leads_to_the_device_unless_the_log_is_plainly_too_small(rate,
 
 def test_a_frozen_writer_rules_out_temporary_tables_at_first_sight():
     writer = BlockedThread(8, "ib_log_writer", KernelState("D", "pwrite64", "percpu_rwsem_wait", "/redo"))
-    wants = [
-        step(State(), Sample(0, 0, process=ProcessReading(0, 7, scan=ThreadScan(0, 0, b))))[2] for b in ((), (writer,))
-    ]
+    wants = [step(State(), sample_of(0, ProcessReading(0, 7, scan=ThreadScan(0, 0, b))))[2] for b in ((), (writer,))]
     assert [want.storage_suspect for want in wants] == [False, True]
 
 
@@ -203,5 +201,5 @@ def test_a_long_statement_that_waits_for_a_moment_is_no_stall():
 def test_the_lowest_of_stacked_devices_is_blamed():
     layout = StorageReading(0, (Filesystem("/", "xfs", ("data",), ("dm-0", "sdb")),))
     hung = dict.fromkeys(("sdb", "dm-0"), (1,) * 17)
-    ticks = ticks_of(Sample(at, at, disks=DiskReading(at, hung), storage=layout) for at in range(4))
+    ticks = ticks_of(sample_of(at, DiskReading(at, hung), layout) for at in range(4))
     assert ticks[-1].findings[0].summary.startswith("Device sdb (data) is hung")

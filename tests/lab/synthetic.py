@@ -1,7 +1,8 @@
 """Samples made by hand, for what no real device or server here can be made to do."""
 
-from dbtop.model.sample import DiskReading, Link, Sample, StatusReading
+from dbtop.model.sample import DiskReading, Link, StatusReading
 from dbtop.model.step import State, step
+from dbtop.model.streams import Sample, streams_of
 
 EPOCH = 1_700_000_000
 
@@ -40,17 +41,19 @@ def running_totals(seconds, start=(0,) * 17):
     return totals
 
 
+def sample_of(at, *observations, priming=False):
+    return Sample(EPOCH + at, at, streams_of(observations), priming=priming)
+
+
 def disk_samples(totals, uptime_s=None):
     return [
-        Sample(EPOCH + n, n, disks=DiskReading(n, {"nvme0n1": fields}, uptime_s), priming=n == 0)
-        for n, fields in enumerate(totals)
+        sample_of(n, DiskReading(n, {"nvme0n1": fields}, uptime_s), priming=n == 0) for n, fields in enumerate(totals)
     ]
 
 
-def status_sample(at, counters, settings=None, **more):
-    return Sample(
-        EPOCH + at, at, Link("ok"), status=StatusReading(at, counters, settings or {"version": "8.4.2"}), **more
-    )
+def status_sample(at, counters, settings=None, *, priming=False, **others):
+    status = StatusReading(at, counters, settings or {"version": "8.4.2"})
+    return sample_of(at, Link("ok"), status, *others.values(), priming=priming)
 
 
 def ticks_of(samples, state=None):

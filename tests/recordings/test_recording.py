@@ -18,12 +18,13 @@ import pytest
 from dbtop.collectors.mysql.locator import Locator
 from dbtop.collectors.mysql.option_files import Option
 from dbtop.collectors.mysql.settings import COMMAND_LINE, Settings
-from dbtop.engine.engine import Engine, LiveOptions
+from dbtop.collectors.source import LiveOptions
+from dbtop.engine.engine import Engine
 from dbtop.export.records import record_fields
 from dbtop.feed.cursor import Cursor
 from dbtop.feed.recorder import Recorder
 from dbtop.feed.recorder_messages import RecordingOptions
-from dbtop.recording.files import open_for_reading
+from dbtop.recording.files import FileReader
 from lab.builds import unpacked
 from lab.disks import LoopDisk
 from lab.needs import root, until
@@ -62,7 +63,7 @@ def recorded(server, tmp_path_factory):
 
 
 def stored_bytes(path):
-    with closing(open_for_reading(str(path))) as reader:
+    with closing(FileReader(str(path))) as reader:
         return repr([(stepped.before, stepped.sample) for stepped in Cursor(reader)])
 
 
@@ -75,7 +76,7 @@ def test_replay_gives_the_live_records(recorded):
 
 def test_any_seek_gives_the_live_record(recorded):
     path, live = recorded
-    with closing(open_for_reading(str(path))) as reader:
+    with closing(FileReader(str(path))) as reader:
         cursor = Cursor(reader)
         for wanted in random.Random(1).sample(live, 25):
             cursor.seek(reader.tick_at(wanted["time"]))
@@ -248,7 +249,7 @@ def test_what_overflows_the_queue_is_recorded_as_a_gap():
             record_until(lambda _: len(times) > end)
         record_until(lambda notes: not notes)
         assert recorder.close(10) is None
-        with closing(open_for_reading(str(disk.mount / "r"))) as reader:
+        with closing(FileReader(str(disk.mount / "r"))) as reader:
             replayed = list(Cursor(reader))
     gaps = [n for n, stepped in enumerate(replayed) if stepped.after_gap]
     assert [stepped.tick.time for stepped in replayed[: gaps[0]]] == times[: gaps[0]]

@@ -13,8 +13,8 @@ from dbtop.feed.memory_recording import MemoryRecording
 from dbtop.model.sample import Sample
 from dbtop.model.step import State, Stepped, step
 from dbtop.recording.backlog import Backlog
-from dbtop.recording.files import open_for_reading
-from dbtop.recording.format import EntryMaker
+from dbtop.recording.entries import EntryMaker
+from dbtop.recording.files import FileReader
 from lab.programs import ROOT, dbtop, records
 from lab.synthetic import EPOCH, status_sample
 from lab.watching import causes
@@ -95,7 +95,7 @@ def test_the_demo_is_small_real_and_anonymous():
     leading = [causes(record)[0] for record in records("demo") if record["findings"]]
     assert list(dict.fromkeys(leading)) == ["row_lock", "fs_frozen", "io_throttled", "redo_full"]
     assert DEMO.stat().st_size < 10**6
-    with closing(open_for_reading(str(DEMO))) as reader:
+    with closing(FileReader(str(DEMO))) as reader:
         everything = repr([stepped.sample for stepped in Cursor(reader)])
     assert set(re.findall(r"'(/\w+)", everything)) <= {"/opt", "/usr", "/var"}
     assert set(re.findall(r"(?:hostname': |HostReading\([^)]*name=)'(\w+)", everything)) == {"db1"}

@@ -14,14 +14,16 @@ from dbtop.collectors.mysql import poller
 from dbtop.collectors.mysql.locator import Locator
 from dbtop.collectors.mysql.option_files import Option
 from dbtop.collectors.mysql.settings import COMMAND_LINE, Settings
+from dbtop.collectors.process import host
 from dbtop.collectors.process.target import Target
 from dbtop.collectors.process.throttling_bug import has_throttling_bug
+from dbtop.collectors.source import LiveOptions
+from dbtop.collectors.stacks import server_sampler
 from dbtop.collectors.stacks.dumpers.hazards import ptrace_hazard
 from dbtop.collectors.stacks.native import perf
 from dbtop.collectors.stacks.native.sampler import NativeSampler
 from dbtop.collectors.stacks.options import SamplerOptions
-from dbtop.engine import engine, sampling
-from dbtop.engine.engine import Engine, LiveOptions
+from dbtop.engine.engine import Engine
 from dbtop.feed.live import LiveFeed
 from dbtop.feed.recorder import Recorder
 from dbtop.feed.recorder_messages import RecordingOptions
@@ -63,7 +65,9 @@ def test_so_is_any_other_part_of_the_model(monkeypatch, part):
     assert (tick.findings[0].cause, "staged" in tick.notes[0]) == ("connections_full", True)
 
 
-@pytest.mark.parametrize(("module", "part"), [(engine, "read_host"), (sampling, "open_dumper"), (poller, "connect")])
+@pytest.mark.parametrize(
+    ("module", "part"), [(host, "read_host"), (server_sampler, "NativeDumper"), (poller, "connect")]
+)
 def test_a_collector_that_throws_from_the_start_is_reported_and_the_others_go_on(monkeypatch, module, part):
     monkeypatch.setattr(module, part, throw)
     with collecting(os.getpid(), stacks="always") as collected:

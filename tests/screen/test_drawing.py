@@ -10,7 +10,7 @@ from dbtop.feed.replay import ReplayFeed
 from dbtop.model.errors import DbtopError
 from dbtop.model.stacks.groups import Tally
 from dbtop.model.stacks.sweep import Frame, Stack
-from dbtop.recording.files import open_for_reading
+from dbtop.recording.files import FileReader
 from dbtop.themes.loading import BUILT_IN, ROLES, load_theme, starting_theme
 from dbtop.tui.controller import Controller
 from dbtop.tui.frame import draw_frame
@@ -25,7 +25,7 @@ HOSTILE = "[/b][red]\x1b]0;x\x07\x9b2J\u202e漢字"
 
 @pytest.fixture
 def feed():
-    opened = ReplayFeed(open_for_reading(str(ROOT / "recording/demo.dbtop")), None)
+    opened = ReplayFeed(FileReader(str(ROOT / "recording/demo.dbtop")), None)
     failures = []
     opened.start(lambda: None, failures.append)
     yield opened

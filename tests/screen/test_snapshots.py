@@ -9,7 +9,7 @@ import pytest
 from rich.color import ColorSystem
 
 from dbtop.feed.replay import ReplayFeed
-from dbtop.recording.files import open_for_reading
+from dbtop.recording.files import FileReader
 from dbtop.themes.loading import BUILT_IN, load_theme
 from dbtop.tui.app import DbtopApp
 from dbtop.tui.pages.catalogue import PAGES
@@ -43,7 +43,7 @@ def _utc(monkeypatch):
 
 def drawn(keys, size, theme="dark", ascii_only=False):
     async def drive():
-        feed = ReplayFeed(open_for_reading(str(ROOT / "recording/demo.dbtop")), None, speed=0.25)
+        feed = ReplayFeed(FileReader(str(ROOT / "recording/demo.dbtop")), None, speed=0.25)
         app = DbtopApp(feed, load_theme(theme), ascii_only=ascii_only)
         async with app.run_test(size=size) as pilot:
             await pilot.pause()

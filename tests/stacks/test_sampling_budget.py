@@ -35,8 +35,8 @@ def test_automatic_sampling_keeps_to_a_twentieth_of_a_core(monkeypatch):
         return now
 
     monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=monotonic))
-    monkeypatch.setattr(sampling, "open_dumper", lambda *_: dumper)
-    sampler = sampling.Sampling(SimpleNamespace(locate=lambda: Located(describe(os.getpid()))), lambda *_: None)
+    context = SimpleNamespace(locator=SimpleNamespace(locate=lambda: Located(describe(os.getpid()))), sampler=dumper)
+    sampler = sampling.Sampling(lambda: context, lambda _: None, lambda: None)
     for second in range(SECONDS):
         clock.now = second
         was_read.clear()

@@ -41,7 +41,8 @@ def choose_export(desk: Desk) -> None:
 
 def _stacks_text(scene: Scene, form: str) -> str:
     """The stacks that are shown: filtered, and with idle ones only if those are unfolded or all there is."""
-    profile, tally = Profile(), scene.view.tally
+    tally = scene.view.tally
+    profile = Profile(unit="stacks" if tally and tally.sweeps else "ms")
     rows = scene.stack_rows[0] or (tally.rows(scene.group_filter._replace(shows_idle=True))[0] if tally else [])
     profile.counts.update(flame_counts(rows))
     return "".join(profile_lines(profile, form))

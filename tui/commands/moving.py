@@ -18,7 +18,7 @@ def show(desk: Desk, page: str) -> None:
     if isinstance(feed, LiveFeed):
         feed.list_sessions(page in ("connections", "stacks"))
         if page in STACK_PAGES and feed.view.tally is None and feed.samples_unasked:
-            feed.sample(Request(pid=desk.target))
+            feed.sample(Request(pid=desk.target), is_held=desk.target is not None)
 
 
 def back(desk: Desk) -> None:

@@ -14,6 +14,11 @@ def sample(desk: Desk, seconds: float) -> None:
     desk.live.sample(Request(seconds, desk.target))
 
 
+def show_profile(desk: Desk) -> None:
+    desk.target = None
+    desk.live.release_stacks()
+
+
 def toggle_continuous(desk: Desk) -> None:
     if desk.live.is_sampling:
         desk.live.stop_sampling()

@@ -22,7 +22,7 @@ PAGES = {
     "redo": Page(redo.draw, "Esc back,space pause"),
     "stacks": Page(
         stacks.draw,
-        "s sample,S 10 s,/ filter,f flame,t top,c compare,e export,y copy,i idle,p process,d dumper",
+        "s sample,r profile,/ filter,f flame,t top,c compare,e export,y copy,i idle,S 10 s,p process,d dumper",
         stacks.keys,
     ),
     "functions": Page(functions.draw, "3 list,Enter its stacks,/ filter,i idle,s sample", functions.keys),

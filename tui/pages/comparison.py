@@ -1,10 +1,9 @@
 """Two samples side by side, such as before and during a stall."""
 
-from collections import Counter
 from collections.abc import Hashable, Sequence
 
 from ...export.fields import clock
-from ...model.stacks.groups import Group, GroupFilter, Row
+from ...model.stacks.groups import Group, GroupFilter
 from ...model.text import number
 from ..lines import Line, on, wrapped
 from ..scene import Scene
@@ -14,13 +13,14 @@ from . import stacks
 def _changes(scene: Scene) -> list[tuple[Group, float, float]]:
     """Threads a sample in each group, before and now, the largest change first."""
     groups: dict[Hashable, Group] = {}
-    sides: list[Counter[Hashable]] = []
-    for tally in (scene.ui.reference, scene.view.tally):
-        rows = tally.rows(GroupFilter(scene.ui.stacks_filter, shows_idle=True))[0] if tally else []
+    sides: list[dict[Hashable, float]] = []
+    tallies = [tally for tally in (scene.ui.reference, scene.view.tally) if tally]
+    shows_idle = all(tally.sweeps for tally in tallies)  # The profile has no idle threads.
+    for tally in tallies:
+        rows = tally.rows(GroupFilter(scene.ui.stacks_filter, shows_idle))[0]
         groups |= {row.group.key: row.group for row in rows}
-        sides.append(Counter({row.group.key: row.samples for row in rows}))
-    sweeps = [tally.sweeps if tally else 1 for tally in (scene.ui.reference, scene.view.tally)]
-    changes = [(group, sides[0][key] / sweeps[0], sides[1][key] / sweeps[1]) for key, group in groups.items()]
+        sides.append({row.group.key: tally.threads(row.samples) for row in rows})
+    changes = [(group, sides[0].get(key, 0.0), sides[-1].get(key, 0.0)) for key, group in groups.items()]
     return sorted((c for c in changes if c[1] != c[2]), key=lambda c: (-abs(c[2] - c[1]), c[1] - c[2], c[0].frames))
 
 
@@ -31,13 +31,11 @@ def keys(scene: Scene) -> Sequence[Hashable]:
 def draw(scene: Scene) -> list[Line]:
     width, reference, tally = scene.width, scene.ui.reference, scene.view.tally
     lines = [stacks.title(scene, width, "Comparison")]
-    if not (reference and reference.last and tally and tally.last):
+    if not (reference and tally):
         return lines + wrapped("Press b to keep a sample as the base, then take or move to another.", width, "dim")
     changes = _changes(scene)
     names = [group.key for group, _, _ in changes]
-    lines.append(
-        [(f"{clock(reference.last.time or 0)} {clock(tally.last.time or 0)}  change  threads a sample", "dim")]
-    )
+    lines.append([(f"{clock(reference.time)} {clock(tally.time)}  change  threads a sample", "dim")])
     for index in scene.window(names, scene.height - len(lines)):
         group, before, now = changes[index]
         change = f"{'+' if now > before else '-'}{_count(abs(now - before))}"
@@ -45,7 +43,7 @@ def draw(scene: Scene) -> list[Line]:
             (f"{_count(before):>8} {_count(now):>8}", ""),
             (f"{change:>8}  ", "bad" if now > before else "ok"),
         ]
-        line += stacks.row_line(Row(0, group))[1:]
+        line += stacks.row_line("", group)[1:]
         lines.append(on(line, "selected", width) if index == scene.position(names) else line)
     return lines if changes else [*lines, [("The two samples are alike.", "dim")]]
 

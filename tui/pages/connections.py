@@ -4,11 +4,13 @@ from collections.abc import Hashable, Sequence
 
 from ...export import fields
 from ...model.diagnosis.roster import Roster
+from ...model.profile.statements import normalised
 from ...model.sessions import Session
-from ...model.stacks.groups import Group
+from ...model.stacks.groups import Group, Tally
 from ...model.text import counted, duration, printable
 from ..lines import Line, cell, heading, on, wrapped
 from ..scene import Scene
+from .stacks import is_dumped_in
 
 
 def _flags(scene: Scene) -> dict[int, str]:
@@ -17,9 +19,17 @@ def _flags(scene: Scene) -> dict[int, str]:
     return candidates | {finding.blocker: "BLOCKS" for finding in findings if finding.blocker is not None}
 
 
-def _groups(scene: Scene) -> dict[int, Group]:
-    tally = scene.view.tally
-    return tally.by_tid() if tally and tally.last and tally.last.pid == scene.tick.process.pid else {}
+def _groups(scene: Scene, sessions: Sequence[Session]) -> dict[int, Group]:
+    """By connection. Only what was seen during its present statement counts."""
+    tally, looks, groups = scene.view.tally, scene.tick.load.looks, {}
+    dumped = tally.by_tid() if tally else {}
+    looked = Tally.of_profile(looks, since=looks[-1].time).by_tid() if scene.tick.load.now and sessions else {}
+    for session in sessions:
+        if tally and session.tid in dumped and is_dumped_in(scene, tally, session):
+            groups[session.id] = dumped[session.tid]
+        elif session.query and session.tid in looked and normalised(session.query) in looked[session.tid].statements:
+            groups[session.id] = looked[session.tid]
+    return groups
 
 
 def listed(scene: Scene, *, is_filtered: bool = True) -> list[Session]:
@@ -71,7 +81,7 @@ def text_to_copy(scene: Scene) -> tuple[str, str] | None:
 
 def selected_group(scene: Scene) -> Group | None:
     session = selected_session(scene)
-    return _groups(scene).get(session.tid or 0) if session else None
+    return _groups(scene, [session]).get(session.id) if session else None
 
 
 def _title(scene: Scene, shown: int, width: int) -> Line:
@@ -100,12 +110,12 @@ def _why_none(scene: Scene) -> str:
 def _table(scene: Scene, sessions: Sequence[Session], width: int) -> list[Line]:
     if not sessions:
         return wrapped(_why_none(scene), width, "dim")
-    flags, groups = _flags(scene), _groups(scene)
+    flags, groups = _flags(scene), _groups(scene, sessions) if width >= 110 else {}
     who_width, state_width, wait_width = (12, 17, 0) if width < 110 else (24, 32, 14 if groups else 0)
     titles = f"{'id':>14} {cell('user', who_width)} {'time':>7} {cell('state', state_width)} "
     lines: list[Line] = [[(f"{titles}{cell('wait', wait_width)}query", "dim")]]
     for session in sessions:
-        group, flag = groups.get(session.tid or 0), flags.get(session.id, "")
+        group, flag = groups.get(session.id), flags.get(session.id, "")
         state = session.state.removeprefix("Waiting for " if width < 110 else "") or session.command
         lines.append(
             [
@@ -140,7 +150,7 @@ def draw(scene: Scene) -> list[Line]:
 
 
 def _detail(scene: Scene, session: Session) -> list[Line]:
-    width, listing, group = scene.width, scene.tick.sessions, _groups(scene).get(session.tid or 0)
+    width, listing, group = scene.width, scene.tick.sessions, _groups(scene, [session]).get(session.id)
     assert listing
     copied = kill_statement(scene, session) or ("its statement" if session.query else "this description")
     lines = [heading(f"Connection {session.id}", width, remark=f"y copies {copied}")]

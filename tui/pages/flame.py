@@ -62,9 +62,12 @@ def draw(scene: Scene) -> list[Line]:
         return lines + stacks.idle_line(scene.stack_rows[1])
     zoomed, chosen = _along(root, scene.ui.zoom), _along(root, cursor(scene))
     top, node = zoomed[-1], chosen[-1]
-    lines.append(
-        [(f"{counted(node.count, 'stack')}, {node.count / root.count:.0%}  ", "accent"), (node.name, "strong")]
+    amount = (
+        counted(node.count, "stack")
+        if scene.view.tally and scene.view.tally.sweeps
+        else f"load {scene.shown(node.count)}"
     )
+    lines.append([(f"{amount}, {node.count / root.count:.0%}  ", "accent"), (node.name, "strong")])
     height, scale = scene.height - len(lines), width / top.count
     drawn = list(boxes(top, 0.5 / scale))
     first = max(0, min(len(chosen) - len(zoomed) - 2, max(box.depth for box in drawn) + 1 - height))

@@ -24,8 +24,8 @@ def draw(scene: Scene) -> list[Line]:
         name, innermost, anywhere = counts[index]
         line: Line = [
             ("".join(bar(innermost / total, 10)), "plot"),
-            (f"{innermost:>7}{innermost / total:>5.0%}", "strong"),
-            (f"{anywhere:>9}{anywhere / total:>5.0%}  ", "dim"),
+            (f"{scene.shown(innermost):>7}{innermost / total:>5.0%}", "strong"),
+            (f"{scene.shown(anywhere):>9}{anywhere / total:>5.0%}  ", "dim"),
             (name, ""),
         ]
         lines.append(on(line, "selected", scene.width) if index == position else line)

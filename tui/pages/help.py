@@ -9,8 +9,16 @@ _FIGURES = {
         "qps": "Queries a second, without dbtop's own.",
         "running": "Connections with a statement under way, without dbtop's own.",
         "cpu": "How busy all the box's cores are.",
+        "mem": "The share of the box's memory that cannot be had without swapping.",
         "sql": "How long the server took to answer dbtop's status query.",
         "STALLED": "The likeliest root cause and how long it has lasted. EASING means that its evidence has just gone.",
+    },
+    "Load": {
+        "now": "The mean number of connections at work or waiting, over the last tick's looks, and by wait.",
+        "usual": "The median load of the last two minutes in which nothing looked wrong.",
+        "a statement": "An estimate of the mean latency: load over queries a second.",
+        "84%": "A statement's share of the last 10 s, with its main wait, and its calls, latency and rows examined.",
+        "working": "On a CPU or reading from a disk, which SQL alone cannot tell apart.",
     },
     "Disks": {
         "role": "What the server keeps on the device: data, redo, binlog or tmp.",
@@ -37,7 +45,7 @@ _FIGURES = {
         "LSN": "The log sequence number: all the redo ever written, in bytes.",
     },
     "Stacks and connections": {
-        "count": "Threads with this same stack, summed over the samples. The largest group is usually a victim.",
+        "count": "The load with this stack, or its threads summed over samples. The largest group is often a victim.",
         "wait": "What the stack waits for. CPU means running, or waiting for a core.",
         "a < b": "b called a. ?×3 stands for three functions without names, and [cut-short] for unknown callers.",
         "innermost": "Threads in which a function is the innermost that is not merely a way of waiting.",

@@ -5,10 +5,10 @@ from ...model.text import counted, number
 from ..lines import Line, heading, padded, side_by_side
 from ..plots import Series, plots
 from ..scene import Scene
-from . import connections, disks, redo, stacks
+from . import connections, disks, load, redo, stacks
 
 _TALL, _WIDE = 30, 180
-_LEAST_HISTORY = 4
+_LEAST_HISTORY, _LEAST_STACKS = 4, 5
 
 
 def draw(scene: Scene) -> list[Line]:
@@ -19,6 +19,8 @@ def draw(scene: Scene) -> list[Line]:
     if len(shown) > most:
         lines.append([(f"and {counted(len(shown) - most, 'more busy device')}", "dim")])
     lines += [*disks.storage_lines(scene, width, brief=True)[:3], *redo.summary(scene, width)]
+    spare = height - len(lines) - _LEAST_STACKS
+    lines[:0] = load.summary(scene, width, max(2, min(spare, 5 if height < _TALL else height // 5)))
     if height < _TALL:
         lines += stacks.summary(scene, width, height - len(lines))
         room = min(height - len(lines), 10 if height - len(lines) >= 10 else 6)

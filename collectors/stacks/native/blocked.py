@@ -15,7 +15,7 @@ from .unwinder import RIP, RSP, Unwinder, Walk
 _ATTEMPTS = 3
 _TIMEOUTS = 4  # A long wait often wakes once a second, only to wait again.
 UNREAD: Walk = ((), False)
-_RUNNING = b"running\n"
+RUNNING = b"running\n"
 _SWITCHES = re.compile(rb"ctxt_switches:\s*(\d+)")
 
 
@@ -53,9 +53,13 @@ class BlockedReader:
             self._drop(tid)
 
     def is_runnable(self, tid: int) -> bool:
+        return self.syscall(tid) == RUNNING
+
+    def syscall(self, tid: int) -> bytes:
+        """Its file of that name, as far as that may be read."""
         if self._target.syscall_hazard:
-            return (seen := name_and_state(self._target, tid)) is not None and seen[1] == "R"
-        return self._read(tid, 1) == _RUNNING
+            return RUNNING if (seen := name_and_state(self._target, tid)) and seen[1] == "R" else b""
+        return self._read(tid, 1)
 
     def read(self, tid: int) -> Reading | None:
         """None for a thread that has ended."""
@@ -67,7 +71,7 @@ class BlockedReader:
             if last and last.progress == progress:
                 if last.syscall == syscall:
                     return last.reading
-                if syscall == _RUNNING and self._progress(tid) == progress:
+                if syscall == RUNNING and self._progress(tid) == progress:
                     # Woken, and still waiting for a CPU: the stack stands, the state does not.
                     return last.reading._replace(kernel=RUNNABLE, since=None)
             seen = name_and_state(self._target, tid)
@@ -75,7 +79,7 @@ class BlockedReader:
                 self._drop(tid)
                 return None
             name, state = seen
-            if syscall == _RUNNING:
+            if syscall == RUNNING:
                 return Reading(name, RUNNABLE, None)
             call = parse_syscall(syscall)
             if call is None:

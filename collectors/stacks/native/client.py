@@ -6,22 +6,27 @@ import select
 import signal
 import threading
 import time
+from collections.abc import Callable, Iterator
 
 from msgspec import json, msgpack
 
 from ....model.errors import DbtopError
+from ....model.profile.looks import Row
 from ....model.stacks.sweep import Sweep
+from ....system import frames
 from ....system.children import child_environment, python_command
-from ....system.procfs import cpu_seconds, read_short, split_stat
+from ....system.procfs import read_short, split_stat
 from ...process.target import Target
+from ..glances import Glance, Reply
 from ..kernel_sweep import kernel_sweep, slow_memory
 from ..options import SamplerOptions
 
 _WATCH_S = 0.1
 _STUCK_S = 0.7
 _DEADLINE_S = 60.0
+_STATES_S, _STACKS_S = 0.05, 0.08
 _OTHER_CPU = "The native sampler reads stacks on x86-64 only. Use `-d eu` or `-d gdb`, which stop threads."
-_REPLY = msgpack.Decoder(Sweep | str)
+_REPLY = msgpack.Decoder(Reply)
 
 
 class NativeDumper:
@@ -39,19 +44,31 @@ class NativeDumper:
     def sweep(self) -> Sweep:
         if os.uname().machine != "x86_64":
             return kernel_sweep(self._target, _OTHER_CPU)
-        worker = self._worker = self._worker or _Worker(self._target, self._options)
-        try:
+        with self._working() as worker:
             # A stuck worker is not replaced: another would only join it in the queue for the memory map.
-            if worker.owes_reply and worker.receive(0) is None:
-                return kernel_sweep(self._target, slow_memory())
-            worker.request()
-            reply = worker.receive(_DEADLINE_S)
+            is_free = worker.catch_up(0 if worker.is_stuck else _DEADLINE_S)
+            reply = worker.ask(None, _DEADLINE_S) if is_free else None
+        return reply if isinstance(reply, Sweep) else kernel_sweep(self._target, slow_memory())
+
+    def glance(self, asked: Glance, meanwhile: Callable[[], None]) -> list[Row] | None:
+        """None if the worker is not quick, as while it starts: later states would be those of other statements."""
+        with self._working() as worker:
+            patience_s = _DEADLINE_S if asked.kinds is None else _STATES_S
+            states = worker.ask(asked, patience_s) if worker.catch_up(0) else None
+            if not isinstance(states, list):
+                return None
+            meanwhile()
+            stacks = worker.receive(_STACKS_S)
+        return list({row.tid: row for row in (*states, *(stacks if isinstance(stacks, list) else ()))}.values())
+
+    @contextlib.contextmanager
+    def _working(self) -> Iterator["_Worker"]:
+        self._worker = self._worker or _Worker(self._target, self._options)
+        try:
+            yield self._worker
         except (EOFError, BrokenPipeError):
             self.close()
             raise DbtopError("The stack sampler ended unexpectedly. Try again, or use `-d eu`.") from None
-        if isinstance(reply, str):
-            raise DbtopError(reply)
-        return reply or kernel_sweep(self._target, slow_memory())
 
     def close(self) -> None:
         worker, self._worker = self._worker, None
@@ -63,17 +80,24 @@ class _Worker:
     def __init__(self, target: Target, options: SamplerOptions) -> None:
         requests, self._requests = os.pipe()
         self._replies, replies = os.pipe()
-        self.owes_reply = False
+        self._owed, self.is_stuck = 0, False
         self.pid = _start(requests, replies, target, options)
         os.close(requests)
         os.close(replies)
 
-    def request(self) -> None:
-        os.write(self._requests, b"s")
-        self.owes_reply = True
+    def ask(self, asked: Glance | None, patience_s: float) -> Reply | None:
+        frames.send(self._requests, msgpack.encode(asked))
+        self._owed = 2 if asked else 1
+        return self.receive(patience_s)
 
-    def receive(self, patience_s: float) -> Sweep | str | None:
-        """None if the worker is stuck in the kernel, or out of time."""
+    def catch_up(self, patience_s: float) -> bool:
+        """Drops the replies that came too late. Whether none is owed any more."""
+        while self._owed and self.receive(patience_s) is not None:
+            pass
+        return not self._owed
+
+    def receive(self, patience_s: float) -> Reply | None:
+        """None if the worker is stuck in the kernel, or out of time. Raises its failure."""
         poll = select.poll()
         poll.register(self._replies, select.POLLIN)
         began = last_moved = time.monotonic()
@@ -82,22 +106,20 @@ class _Worker:
             now, before, progress = time.monotonic(), progress, read_short(f"/proc/{self.pid}/schedstat")
             if progress != before or split_stat(read_short(f"/proc/{self.pid}/stat"))[1][:1] != [b"D"]:
                 last_moved = now
-            if now - last_moved >= _STUCK_S or now - began >= patience_s:
+            self.is_stuck |= now - last_moved >= _STUCK_S or now - began >= _DEADLINE_S
+            if self.is_stuck or now - began >= patience_s:
                 return None
-        self.owes_reply = False
-        reply: Sweep | str = _REPLY.decode(self._read(int.from_bytes(self._read(8), "little")))
+        reply: Reply = _REPLY.decode(frames.receive(self._replies))
+        self._owed, self.is_stuck = 0 if isinstance(reply, str) else self._owed - 1, False
+        if isinstance(reply, str):
+            raise DbtopError(reply)
         return reply
 
-    def _read(self, size: int) -> bytearray:
-        data = bytearray()
-        while len(data) < size:
-            if not (chunk := os.read(self._replies, min(size - len(data), 1 << 16))):
-                raise EOFError
-            data += chunk
-        return data
-
     def cpu_s(self) -> float:
-        return cpu_seconds(split_stat(read_short(f"/proc/{self.pid}/stat"))[1])
+        try:
+            return time.clock_gettime(~self.pid << 3 | 2)  # What clock_getcpuclockid gives.
+        except OSError:
+            return 0.0
 
     def close(self) -> None:
         os.kill(self.pid, signal.SIGKILL)

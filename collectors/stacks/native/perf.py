@@ -96,12 +96,16 @@ class PerfEvents:
         except OSError:
             self._held = None
 
-    def arm(self, tid: int) -> Shot:
-        """Raises OSError: ESRCH for a thread that has ended, EPERM from mmap once locked memory runs out."""
+    def arm(self, tid: int, *, soon: bool = False) -> Shot:
+        """Raises OSError: ESRCH for a thread that has ended, EPERM from mmap once locked memory runs out.
+
+        `soon` is for a stack that must still belong to a short statement.
+        """
         if not self.user_mode_only:
             try:
                 # A fixed period would keep landing on the same phase of a short burst.
-                return Shot(_open(tid, _TASK_CLOCK, random.randint(100_000, 1_000_000), _DISABLED))
+                period_ns = random.randint(100_000, 1_000_000) // (5 if soon else 1)
+                return Shot(_open(tid, _TASK_CLOCK, period_ns, _DISABLED))
             except OSError as error:
                 if error.errno != errno.EACCES:
                     raise

@@ -42,12 +42,14 @@ class RunnableCatcher:
         if self._events:
             self._events.user_mode_only = False
 
-    def add(self, tid: int, reading: Reading) -> None:
+    def add(self, tid: int, reading: Reading, *, soon: bool = False) -> None:
         self._waiting[tid] = reading
-        self._arm(tid)
+        self._arm(tid, soon=soon)
         self._hurry_queued()
 
-    def collect(self, threads: int, meanwhile: Callable[[], None]) -> Iterator[tuple[int, Reading]]:
+    def collect(
+        self, threads: int, meanwhile: Callable[[], None] = lambda: None, deadline_s: float = _DEADLINE_S
+    ) -> Iterator[tuple[int, Reading]]:
         """Yields every added thread that still lives. One that was missed has no walk."""
         try:
             began, pause = time.monotonic(), _FIRST_LOOK_S
@@ -57,7 +59,7 @@ class RunnableCatcher:
                 self._hurry_queued()
                 yield from self._look()
                 few_left = len(self._waiting) <= threads * _STRAGGLERS
-                is_late = time.monotonic() - began > (_STRAGGLERS_DEADLINE_S if few_left else _DEADLINE_S)
+                is_late = time.monotonic() - began > (_STRAGGLERS_DEADLINE_S if few_left else deadline_s)
                 if not self._waiting or is_late or (self.refusal and pause == _LONGEST_LOOK_S):
                     break
                 unarmed = list(self._waiting.keys() - self._armed.keys())
@@ -120,13 +122,13 @@ class RunnableCatcher:
         hole = capture.hole
         return hole is not None and bool(self._memory.read(hole, _LARGEST_HOLE - len(capture.stack)))
 
-    def _arm(self, tid: int) -> bool:
+    def _arm(self, tid: int, *, soon: bool = False) -> bool:
         """Whether there may be room for more."""
         if self.refusal or len(self._armed) >= self._most_armed:
             return False
         try:
             self._events = self._events or PerfEvents()
-            self._armed[tid] = self._events.arm(tid)
+            self._armed[tid] = self._events.arm(tid, soon=soon)
             if not self._events.user_mode_only:
                 self._unhurried.append((time.monotonic(), tid))
         except ProcessLookupError:

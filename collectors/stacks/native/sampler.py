@@ -1,22 +1,28 @@
-"""One sweep over a process's threads, without ptrace."""
+"""Sweeps over, and glances at, a process's threads, without ptrace."""
 
+import math
 import resource
 import time
+from collections.abc import Iterator
 
+from ....model.profile.looks import Row
 from ....model.stacks.sweep import NO_STACK, StackTable, Sweep, Thread
 from ....model.text import counted
 from ...process.memory import Memory
 from ...process.target import Target
+from ..glances import Glance
 from ..kernel_sweep import kernel_sweep, slow_memory
 from ..options import SamplerOptions
 from ..symbols.address_space import AddressSpace
 from ..symbols.libdw import load_libdw
 from . import rights
 from .blocked import UNREAD, BlockedReader, Reading
+from .glancer import Glancer
 from .runnable import RunnableCatcher
 from .unwinder import Unwinder
 
 _SLOW_READ_S = 0.5
+_MAP_VALID_S = 10.0
 _SPARE_DESCRIPTORS = 96  # For modules and their debug files.
 _MOST_RINGS = 512  # Each locks 68 KiB.
 
@@ -40,19 +46,23 @@ class NativeSampler:
         self._runnable = RunnableCatcher(self._memory, self._unwinder, self._blocked, rings)
         self._inner_tids: dict[int, int | None] = {}
         self._warning = rights.priority_warning()
+        self._glancer: Glancer | None = None
+        self._refreshed_at = -math.inf
+
+    def glance(self, asked: Glance) -> Iterator[list[Row]]:
+        if time.monotonic() - self._refreshed_at > _MAP_VALID_S:
+            self._refresh(self._target.tids())
+        self._glancer = self._glancer or Glancer(self._target, self._unwinder, self._blocked, self._runnable)
+        return self._glancer.glance(asked)
 
     def sweep(self) -> Sweep:
         now, began = time.time(), time.monotonic()
         target, memory = self._target, self._memory
         tids = target.tids()
         memory.denied = False
-        self._runnable.try_afresh()
         if denial := rights.stacks_denied(target, memory_denied=False):
             return kernel_sweep(target, denial)
-        if self._space.refresh():
-            self._unwinder.forget()
-            self._blocked.forget()
-        self._blocked.keep_only(set(tids))
+        self._refresh(tids)
         memory.slowest_read_s = 0.0
         readings: dict[int, Reading] = {}
         for tid in tids:
@@ -77,6 +87,14 @@ class NativeSampler:
             self._blocked.forget()
             return kernel_sweep(target, rights.stacks_denied(target, memory_denied=True) or "")
         return self._assemble(readings, now, began)
+
+    def _refresh(self, tids: list[int]) -> None:
+        self._runnable.try_afresh()
+        if self._space.refresh():
+            self._unwinder.forget()
+            self._blocked.forget()
+        self._blocked.keep_only(set(tids))
+        self._refreshed_at = time.monotonic()
 
     def _assemble(self, readings: dict[int, Reading], now: float, began: float) -> Sweep:
         target, table, threads = self._target, StackTable(), []

@@ -1,0 +1,134 @@
+"""The connections that are at work, read ten times a second. These queries take no latch and no temporary table."""
+
+import re
+import time
+from collections import deque
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ...model.profile.looks import BACKGROUND, CLIENT, REPLICATION, Row, Work
+from ...model.profile.statements import normalised, takes_row_locks
+from ...model.sessions import Session
+from ..profile.crowds import sampled
+from .channel import PERFORMANCE_SCHEMA, Channel, whole
+from .costs import Costs
+from .identities import Identities
+from .packets import cells
+from .sessions import LISTED_LENGTH, THREADS, session_of
+
+ACTIVE_THREADS = f"{THREADS} AND PROCESSLIST_COMMAND NOT IN ('Sleep', 'Daemon')"
+FULL_PROCESSLIST = "SHOW FULL PROCESSLIST"
+_DIGESTS = (
+    "SELECT THREAD_ID, DIGEST_TEXT FROM performance_schema.events_statements_current "
+    "WHERE END_EVENT_ID IS NULL AND THREAD_ID IN ({})"
+)
+# The command, its time, no state and no statement, and MariaDB's progress.
+_IDLE_ROW = re.compile(rb"\x05Sleep[\x01-\x0b]\d+[\x00\xfb]\xfb(?:\x050\.000)?\Z")
+_REPLICATES = re.compile(r"slave|replica|wsrep|group_rpl|system user", re.IGNORECASE)
+_PORT = re.compile(r":\d+\Z")
+_MOST_CUT_TEXTS = 256
+
+
+class Active(NamedTuple):
+    row: Row
+    age_s: int
+    is_young: bool
+    """It may be over in a moment."""
+
+
+class ActiveReader:
+    def __init__(self, identities: Identities) -> None:
+        self._identities = identities
+        self._has_threads = self._has_digests = False
+        self._answers_s: deque[float] = deque(maxlen=8)
+        self._cut: dict[int | None, str] = {}
+        self._whole_texts: dict[str | None, str] = {}
+        self.server_s = 0.0
+        """An estimate of the CPU time that the server has spent on these queries."""
+
+    def read(self, channel: Channel, settings: Mapping[str, str], row_waiters: int) -> tuple[list[Active], float]:
+        """In random order. Also how many connections each stands for."""
+        self._has_threads = settings.get("performance_schema") == "ON"
+        self._has_digests = Costs(settings).has_data_lock_waits
+        packets, scale = sampled(self._list(channel))
+        self._cut.clear()
+        listed = [active for packet in packets if (active := self._active(channel, packet))]
+        if row_waiters:
+            lockers = [n for n, (row, _, _) in enumerate(listed) if takes_row_locks(row.work.statement or "")]
+            for n in sorted(lockers, key=lambda n: -listed[n].age_s)[: round(row_waiters / scale)]:
+                row = listed[n].row
+                listed[n] = listed[n]._replace(row=replace(row, work=replace(row.work, is_row_waiter=True)))
+        return listed, scale
+
+    def statements_now(self, channel: Channel, earlier: list[Active]) -> dict[int | None, str | None]:
+        """By connection, of those that are still or again at work."""
+        ids = [str(active.row.connection) for active in earlier]
+        starts = tuple(bytes([len(number)]) + number.encode() for number in ids)
+        packets = (
+            packet
+            for packet in self._list(channel, f" AND PROCESSLIST_ID IN ({','.join(ids)})")
+            if packet.startswith(starts)
+        )
+        return {whole(row[0]): normalised(row[7]) for row in map(cells, packets) if row[7]}
+
+    def completed(self, channel: Channel, rows: list[Row]) -> list[Row]:
+        """Where the list cuts a statement short, the server's digest knows how it goes on."""
+        if not self._cut:
+            return rows
+        query = _DIGESTS.format(",".join(self._cut.values()))
+        digests = {row[0]: row[1] for row in channel.try_ask(query, PERFORMANCE_SCHEMA, _DIGESTS) or () if row[1]}
+        if len(self._whole_texts) > _MOST_CUT_TEXTS:
+            self._whole_texts.clear()
+        return [
+            self._completed(row, digests.get(self._cut[row.connection])) if row.connection in self._cut else row
+            for row in rows
+        ]
+
+    def _completed(self, row: Row, digest: str | None) -> Row:
+        cut = row.work.statement
+        if digest and (text := normalised(digest))[:20] == (cut or "")[:20]:  # Or it is that of a caller or successor.
+            self._whole_texts[cut] = text
+        return replace(row, work=replace(row.work, statement=self._whole_texts.get(cut, cut)))
+
+    def _list(self, channel: Channel, condition: str = "") -> list[bytes]:
+        with channel.lock:
+            began = time.monotonic() - time.thread_time()
+            packets = None
+            if self._has_threads:
+                packets = channel.try_packets(ACTIVE_THREADS + condition, PERFORMANCE_SCHEMA, "threads")
+            if packets is None:
+                self._has_threads = False
+                packets = [
+                    packet
+                    for packet in channel.packets(FULL_PROCESSLIST)
+                    if not _IDLE_ROW.search(packet, max(0, len(packet) - 32))
+                ]
+            waited_s = time.monotonic() - time.thread_time() - began
+        if not condition:
+            # The server sends rows while we read them, so it takes at least about as long as we do.
+            self._answers_s.append(max(waited_s, 1e-6 * channel.last_rows))
+        self.server_s += min(self._answers_s)  # The others also waited for a CPU.
+        return packets
+
+    def _active(self, channel: Channel, packet: bytes) -> Active | None:
+        row = cells(packet)
+        session = session_of(row if self._has_threads else (*row[:8], None, None))
+        if session.id == channel.id or not (session.is_active or (session.query and session.command != "Sleep")):
+            return None
+        statement = normalised(session.query) if session.query else None
+        is_cut = len((session.query or "").encode()) >= LISTED_LENGTH or (statement or "").endswith("? ...")
+        if is_cut and self._has_threads and self._has_digests:
+            self._cut[session.id] = str(whole(row[10]))
+        tid, program = self._identities.of(session.id)
+        role = _role(session, row[9] if self._has_threads else None)
+        work = Work(role, statement, session.state, session.user, _PORT.sub("", session.host), session.db, program)
+        # An applier's time is its lag.
+        return Active(Row(work, session.id, session.tid or tid), session.time_s, session.time_s < 2 or role != CLIENT)
+
+
+def _role(session: Session, thread_name: str | None) -> str:
+    if session.is_client:
+        return CLIENT
+    return REPLICATION if _REPLICATES.search(thread_name or f"{session.command} {session.user}") else BACKGROUND

@@ -1,0 +1,83 @@
+"""Calls, time and rows examined by statement, from performance_schema's summary."""
+
+import math
+import time
+from collections.abc import Iterator
+
+from ...model.profile.looks import Calls, DigestReading
+from ...model.profile.statements import normalised
+from ..source import Context, Source
+from .channel import PERFORMANCE_SCHEMA, Channel, whole
+from .costs import Costs
+
+_SUMMARY = (
+    "SELECT SCHEMA_NAME, DIGEST, COUNT_STAR, SUM_TIMER_WAIT, SUM_ROWS_EXAMINED, FIRST_SEEN >= {since}, DIGEST_TEXT, "
+    "{sample} FROM performance_schema.events_statements_summary_by_digest "
+    "WHERE DIGEST IS NOT NULL AND LAST_SEEN >= {since} ORDER BY SUM_TIMER_WAIT DESC LIMIT 200"
+)
+_MOST_KNOWN, _MOST_KEPT = 1000, 40
+_LONGEST_SAMPLE = 1000
+
+
+class _DigestReader:
+    """It gives differences: totals of every statement would swell a recording."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._known: dict[tuple[str | None, str | None], tuple[str, Calls]] = {}
+        self._read_at: float | None = None
+
+    def read(self) -> Iterator[DigestReading]:
+        context = self._context
+        has_summary = context.sql.settings.get("performance_schema") == "ON"
+        with context.sql.borrowed() as channel:
+            # Its sort may want a file.
+            if channel and context.pace.rate and has_summary and not context.plan.storage_suspect:
+                yield from self._read(channel)
+
+    def _read(self, channel: Channel) -> Iterator[DigestReading]:
+        now = time.monotonic()
+        seconds = None if self._read_at is None else now - self._read_at
+        since = f"NOW() - INTERVAL {math.ceil(seconds or 86_400)} SECOND"
+        sample = "QUERY_SAMPLE_TEXT" if Costs(self._context.sql.settings).has_data_lock_waits else "NULL"
+        rows = channel.try_ask(_SUMMARY.format(since=since, sample=sample), PERFORMANCE_SCHEMA, _SUMMARY)
+        if rows is None:
+            return
+        gains: dict[str, Calls] = {}
+        for schema, digest, count, picoseconds, examined, is_new, text, example in rows:
+            total = Calls(whole(count), whole(picoseconds) / 1e12, whole(examined))
+            known = self._known.pop((schema, digest), None)
+            statement, last = known or (_statement(text or "", example), Calls() if is_new == "1" else total)
+            self._known[schema, digest] = statement, total
+            last = last if last.count <= total.count else Calls()  # The table was truncated.
+            if total.count > last.count and not _is_monitoring(statement):
+                gain = Calls(
+                    total.count - last.count,
+                    round(total.seconds - last.seconds, 6),
+                    total.rows_examined - last.rows_examined,
+                )
+                gains[statement] = gains.get(statement, Calls()) + gain
+        self._known, self._read_at = dict(list(self._known.items())[-_MOST_KNOWN:]), now
+        if seconds:
+            largest = sorted(gains.items(), key=lambda gain: -gain[1].seconds)[:_MOST_KEPT]
+            yield DigestReading(round(time.time(), 3), round(seconds, 3), dict(largest))
+
+
+def _statement(digest_text: str, example: str | None) -> str:
+    """A real example reads as the process list does, where the digest spells some words in its own way."""
+    is_whole = example and len(example.encode()) < _LONGEST_SAMPLE and not normalised(example).endswith("? ...")
+    return normalised(example if example and is_whole else digest_text)
+
+
+def _is_monitoring(statement: str) -> bool:
+    return statement.startswith("SHOW GLOBAL") or " FROM performance_schema." in statement
+
+
+SOURCE = Source(
+    "the statement summary",
+    lambda context: _DigestReader(context).read,
+    every_s=2,
+    share=0.002,
+    clock=time.monotonic,
+    is_awaited=False,
+)

@@ -1,0 +1,26 @@
+"""A result's rows as the server sends them. Most of a long process list is idle, and need never be taken apart."""
+
+from collections.abc import Callable
+
+from ...system.procfs import decode
+
+Row = tuple[str | None, ...]
+
+_NULL, _LONGER = 251, {252: 2, 253: 3, 254: 8}
+_LONGEST_CELL = 2 << 20
+
+
+def cells(packet: bytes, text: Callable[[bytes], str] = decode) -> Row:
+    row: list[str | None] = []
+    at, end = 0, len(packet)
+    while at < end:
+        length, at = packet[at], at + 1
+        if length == _NULL:
+            row.append(None)
+            continue
+        if length > _NULL:
+            width = _LONGER[length]
+            length, at = int.from_bytes(packet[at : at + width], "little"), at + width
+        row.append(text(packet[at : at + min(length, _LONGEST_CELL)]))
+        at += length
+    return tuple(row)

@@ -1,0 +1,71 @@
+"""Looks at the process list, each row joined to its thread as that is at the same moment."""
+
+import time
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from ...model.profile.looks import Look, Row, ThreadState
+from ...model.profile.waits import is_talking
+from ..mysql.active import Active, ActiveReader
+from ..mysql.channel import Channel
+from ..source import Context, Read, Source
+from ..stacks.glances import SOCKET_CALLS, Glance
+
+_MOST_THREADS = 32
+_KEEPING_ROW_S = 15e-6  # What the model and the recording later spend on it.
+
+
+class _Looker:
+    def __init__(self, context: Context) -> None:
+        self._context, self._reader = context, ActiveReader(context.identities)
+
+    def looks(self) -> Iterator[Look]:
+        context = self._context
+        while context.pace.rate and not context.closed.wait(context.pace.gap_s(sparingly=context.plan.sparingly)):
+            with context.sql.borrowed() as channel:
+                if channel and context.sql.sees_others:
+                    yield self._look(channel)
+
+    def _look(self, channel: Channel) -> Look:
+        context, began = self._context, self._spent_s()
+        listed, scale = self._reader.read(channel, context.sql.settings, context.sql.row_waiters)
+        now, rows = time.time(), self._joined(channel, listed)
+        rows = self._reader.completed(channel, rows)
+        cost_s = max(0.0, self._spent_s() - began) + _KEEPING_ROW_S * len(rows)
+        return Look(round(now, 3), context.pace.weigh(cost_s, by_sql=True), tuple(rows), scale)
+
+    def _spent_s(self) -> float:
+        return time.thread_time() + self._reader.server_s + self._context.sampler.glanced_s
+
+    def _joined(self, channel: Channel, listed: list[Active]) -> list[Row]:
+        """The threads are read between two lists. One that has gone on to another statement tells nothing."""
+        asked = [active for active in listed if active.row.tid][:_MOST_THREADS]
+        later: dict[int | None, str | None] = {}
+
+        def confirm() -> None:
+            if young := [active for active in asked if active.is_young]:
+                later.update(self._reader.statements_now(channel, young))
+
+        kinds = {a.row.tid or 0: hash((a.row.work.statement, a.row.work.state)) for a in asked}
+        glimpses = self._context.sampler.glance(Glance(kinds), confirm) if kinds else None
+        threads = {row.tid: row.thread for row in glimpses or ()}
+        return [_with_thread(active, threads.get(active.row.tid), later) for active in listed]
+
+
+def _with_thread(active: Active, thread: ThreadState | None, later: dict[int | None, str | None]) -> Row:
+    row = active.row
+    if thread and active.is_young:
+        kernel = thread.kernel
+        # If it is idle again, any wait but for a CPU or a disk came after the statement.
+        is_its = later[row.connection] == row.work.statement if row.connection in later else kernel.state in ("R", "D")
+        if not is_its or (kernel.syscall in SOCKET_CALLS and kernel.state != "D" and not is_talking(row.work.state)):
+            return replace(row, was_brief=True)
+    return replace(row, thread=thread) if thread else row
+
+
+def _start(context: Context) -> Read:
+    return _Looker(context).looks
+
+
+SOURCE = Source("the profile", _start, is_awaited=False)

@@ -1,0 +1,12 @@
+"""Keeping a look small, however many connections are active."""
+
+import random
+from typing import TypeVar
+
+_MOST_ROWS = 128
+_Row = TypeVar("_Row")
+
+
+def sampled(rows: list[_Row]) -> tuple[list[_Row], float]:
+    """Some of them in random order, and how many each stands for."""
+    return random.sample(rows, min(len(rows), _MOST_ROWS)), max(1.0, len(rows) / _MOST_ROWS)

@@ -1,0 +1,43 @@
+"""When to look, and how much time each look stands for."""
+
+import random
+import time
+from collections import deque
+from statistics import fmean
+
+from ..budget import SPARING_PRICE
+
+_SHARE, _MOST_SHARE = 0.035, 0.05
+_LONGEST_WANTED_GAP_S = 0.9
+_LATE_S = 1.0
+
+
+class Pace:
+    """Both kinds of look share it, so that no time is counted twice when one takes over from the other."""
+
+    def __init__(self, rate: float) -> None:
+        self.rate = rate
+        self._costs: deque[float] = deque([0.0, 0.0], maxlen=10)
+        self._mean_gap_s = 1 / rate if rate else 0.0
+        self._last_at = self._sql_at = time.monotonic()
+
+    @property
+    def has_sql(self) -> bool:
+        """Whether looks at the process list keep coming."""
+        return time.monotonic() - self._sql_at < max(0.5, 2 * self._mean_gap_s)
+
+    def gap_s(self, *, sparingly: bool) -> float:
+        """Random, so that looks never lock on to periodic work."""
+        cost_s = fmean(sorted(self._costs)[:-1])  # The dearest may have loaded symbols.
+        wanted_s = min(_LONGEST_WANTED_GAP_S, cost_s * (SPARING_PRICE if sparingly else 1) / _SHARE)
+        self._mean_gap_s = max(1 / self.rate, wanted_s, cost_s / _MOST_SHARE)
+        return self._mean_gap_s * random.uniform(0.5, 1.5)
+
+    def weigh(self, cost_s: float, *, by_sql: bool) -> float:
+        """The time since the last look, without any in which dbtop itself was stopped."""
+        now = time.monotonic()
+        weight, self._last_at = min(now - self._last_at, 1.5 * self._mean_gap_s + _LATE_S), now
+        self._costs.append(cost_s)
+        if by_sql:
+            self._sql_at = now
+        return max(round(weight, 4), 0.0001)

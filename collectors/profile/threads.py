@@ -1,0 +1,25 @@
+"""Looks at the server's threads alone, for as long as SQL gives none."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+
+from ...model.profile.looks import Look
+from ..source import Context, Source
+from ..stacks.glances import Glance
+from .crowds import sampled
+
+
+def _looks(context: Context) -> Iterator[Look]:
+    pace, sampler = context.pace, context.sampler
+    while pace.rate and not pace.has_sql and not context.closed.wait(pace.gap_s(sparingly=context.plan.sparingly)):
+        if pace.has_sql:
+            return
+        now, began = time.time(), time.thread_time() + sampler.glanced_s
+        if (found := sampler.glance(Glance(None))) is not None:
+            rows, scale = sampled(found)
+            weight = pace.weigh(max(0.0, time.thread_time() + sampler.glanced_s - began), by_sql=False)
+            yield Look(round(now, 3), weight, tuple(rows), scale)
+
+
+SOURCE = Source("the threads' profile", lambda context: partial(_looks, context), is_awaited=False)

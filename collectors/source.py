@@ -1,0 +1,62 @@
+"""How a source is declared, and what it may use."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..model.plan import Plan
+from ..model.step import Given
+from ..model.streams import Observation
+
+if TYPE_CHECKING:
+    from .mysql.identities import Identities
+    from .mysql.locator import Locator
+    from .mysql.poller import SqlPoller
+    from .profile.pace import Pace
+    from .stacks.server_sampler import ServerSampler
+
+Read = Callable[[], Iterable[Observation | None]]
+"""It may yield None to say that the tick need not wait for what follows."""
+
+
+class LiveOptions(NamedTuple):
+    interval_s: float = 1.0
+    stacks: str = "auto"
+    given: Given = Given()
+    keep_slot: bool = False
+    innodb_status_every_s: float = 5.0
+    sample_rate: float | None = None
+
+    @property
+    def looks_per_s(self) -> float:
+        return min(10.0, 10 / self.interval_s) if self.sample_rate is None else self.sample_rate
+
+
+@dataclass
+class Context:
+    """What the sources of one chosen server share."""
+
+    locator: "Locator"
+    options: LiveOptions
+    sql: "SqlPoller"
+    sampler: "ServerSampler"
+    identities: "Identities"
+    pace: "Pace"
+    plan: Plan = field(default_factory=Plan)
+    closed: threading.Event = field(default_factory=threading.Event)
+
+
+class Source(NamedTuple):
+    """Its observations' types name their streams, and say when they are stale."""
+
+    name: str
+    start: Callable[[Context], Read]
+    every_s: float = 0.0
+    """It is read at a tick, once this long has passed."""
+    share: float | None = None
+    """Its budget, as a share of `clock`. Reads are skipped to keep to it."""
+    clock: Callable[[], float] = time.thread_time
+    is_awaited: bool = True
+    """Otherwise what it finds serves a later tick."""

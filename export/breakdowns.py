@@ -1,0 +1,107 @@
+"""Load by some columns, as a table, as JSON or as stacks."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ..model.profile.aggregate import OTHERS, Breakdown, Key
+from ..model.stacks.folding import unfolded
+from ..model.stacks.names import UNREAD, stack_labels
+from ..model.stacks.profile import Labels, Profile
+from ..model.text import UNKNOWN, duration, number, printable
+from .fields import moment
+
+_WIDEST_CELL = 48
+
+
+class Stretch(NamedTuple):
+    start: float
+    end: float
+    breakdown: Breakdown
+
+
+def profile_json(main: Stretch, other: Stretch | None) -> str:
+    document = _head(main) | {"rows": list(_rows(main.breakdown, other and other.breakdown))}
+    return json.dumps(document | ({"vs": _head(other)} if other else {})) + "\n"
+
+
+def _head(stretch: Stretch) -> dict[str, Any]:
+    start, end, breakdown = stretch
+    return {"from": start, "to": end, "load": round(breakdown.load, 4), "watched_s": round(breakdown.watched_s, 3)}
+
+
+def _rows(breakdown: Breakdown, other: Breakdown | None) -> Iterator[dict[str, Any]]:
+    loads, total = dict(breakdown.loads()), breakdown.load
+    before: dict[Key, float] = dict(other.loads()) if other else {}
+    for key in loads | before:
+        load = loads.get(key, 0.0)
+        row = dict(zip(breakdown.by, key, strict=True))
+        row |= {"load": round(load, 4), "share": round(load / total, 4) if total else 0.0}
+        if "statement" in row:
+            row |= _calls(breakdown, row["statement"])
+        if other:
+            row |= {"vs_load": round(before.get(key, 0.0), 4), "change": round(load - before.get(key, 0.0), 4)}
+            row |= {f"vs_{k}": v for k, v in _calls(other, row["statement"]).items()} if "statement" in row else {}
+        yield row
+
+
+def _calls(breakdown: Breakdown, statement: str) -> dict[str, float | None]:
+    """Of the whole statement, whichever of its rows they stand in."""
+    calls = breakdown.calls.get(statement)
+    if not (calls and calls.count and breakdown.counted_s):
+        return dict.fromkeys(("calls_per_s", "latency_ms", "rows_examined"))
+    return {
+        "calls_per_s": round(calls.count / breakdown.counted_s, 4),
+        "latency_ms": round(1000 * calls.seconds / calls.count, 4),
+        "rows_examined": round(calls.rows_examined / calls.count, 2),
+    }
+
+
+def profile_table(main: Stretch, other: Stretch | None, most: int | None, width: int | None) -> Iterator[str]:
+    """A comparison has the largest changes first."""
+    yield f"{_heading(main)}\n"
+    if other:
+        yield f"against {_heading(other)}\n"
+    rows, by = list(_rows(main.breakdown, other and other.breakdown)), main.breakdown.by
+    if other:
+        rows.sort(key=lambda row: -abs(row["change"]))
+    shown = rows[:most]
+    columns = {"load": [number(row["load"]) for row in shown], "share": [f"{row['share']:.0%}" for row in shown]}
+    if other:
+        columns["was"] = [number(row["vs_load"]) for row in shown]
+        columns["change"] = [f"{'-' if row['change'] < 0 else '+'}{number(abs(row['change']))}" for row in shown]
+    if any(row.get("calls_per_s") for row in shown):
+        columns["calls/s"] = [number(row["calls_per_s"]) for row in shown]
+        columns["latency"] = [duration(row["latency_ms"] and row["latency_ms"] / 1000) for row in shown]
+        columns["rows"] = [number(row["rows_examined"]) for row in shown]
+    table = [
+        [cell.rjust(max(map(len, (title, *cells)))) for cell in (title, *cells)] for title, cells in columns.items()
+    ]
+    for name in sorted(by, key=lambda name: name == "statement"):
+        cells = [name, *(printable(row[name] or UNKNOWN) for row in shown)]
+        table.append([cell.ljust(min(_WIDEST_CELL, max(map(len, cells)))) for cell in cells])
+    for cells_in_line in zip(*table, strict=True) if rows else [("No connection was at work.",)]:
+        yield f"{'  '.join(cells_in_line).rstrip()[:width]}\n"
+    if rest := rows[len(shown) :]:
+        yield f"and {len(rest)} more, with a load of {number(sum(row['load'] for row in rest))}. --limit 0 shows all.\n"
+
+
+def _heading(stretch: Stretch) -> str:
+    start, end, breakdown = stretch
+    return f"{moment(start)} to {moment(end)}: load {number(breakdown.load)} over {duration(breakdown.watched_s)}"
+
+
+def stack_profile(breakdown: Breakdown) -> Profile:
+    """From one by wait and stack. It counts milliseconds."""
+    seconds: Counter[Labels] = Counter()
+    for (wait, stack), spent_s in breakdown.spent_s.items():
+        labels = (
+            (f"[{wait}]".replace(" ", "-"), stack or UNREAD)
+            if stack in (None, OTHERS)
+            else stack_labels(unfolded(stack))
+        )
+        seconds[labels] += round(1000 * spent_s)
+    profile = Profile(unit="ms")
+    profile.counts = +seconds
+    return profile

@@ -1,0 +1,116 @@
+"""Load by anything: the one function behind the profile, each tick's load, the stack views and the flame graph."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from msgspec import Struct
+
+from ..stacks.folding import unfolded
+from ..stacks.waits import is_nameless, telling_names
+from .borrowing import with_threads
+from .looks import Calls, DigestReading, Look, ThreadState, Work
+from .waits import wait_of_row
+
+OTHERS = "[others]"
+MOST_ROWS = 20_000
+Key = tuple[Any, ...]
+
+
+@lru_cache(maxsize=1024)
+def _function(stack: str) -> str | None:
+    """The innermost that has a name and is not a way of waiting."""
+    names = telling_names(unfolded(stack))
+    return next((name for name in names if not is_nameless(name)), names[0] if names else None)
+
+
+_COLUMNS: dict[str, Callable[[Work, ThreadState | None, int | None], object]] = {
+    "wait": lambda work, thread, _: wait_of_row(work, thread),
+    "statement": lambda work, *_: work.statement,
+    "user": lambda work, *_: work.user,
+    "host": lambda work, *_: work.host,
+    "schema": lambda work, *_: work.schema,
+    "file": lambda _, thread, __: thread and thread.kernel.path,
+    "function": lambda _, thread, __: _function(thread.stack) if thread and thread.stack else None,
+    "program": lambda work, *_: work.program,
+    "role": lambda work, *_: work.role,
+    "state": lambda work, *_: work.state,
+    "stack": lambda _, thread, __: thread and thread.stack,
+    "thread": lambda _, thread, __: thread,
+    "tid": lambda _, __, tid: tid,
+}
+DIMENSIONS = tuple(name for name in _COLUMNS if name not in ("stack", "thread", "tid"))
+"""What users can group by."""
+
+
+class Breakdown(Struct, array_like=True):
+    by: tuple[str, ...]
+    watched_s: float = 0.0
+    spent_s: dict[Key, float] = {}
+    """The time that connections spent, by the values of `by`."""
+    counted_s: float = 0.0
+    """The time that `calls` covers."""
+    calls: dict[str, Calls] = {}
+
+    @property
+    def load(self) -> float:
+        return sum(self.spent_s.values()) / self.watched_s if self.watched_s else 0.0
+
+    def loads(self) -> list[tuple[Key, float]]:
+        """Largest first."""
+        return sorted(((key, s / self.watched_s) for key, s in self.spent_s.items()), key=lambda row: -row[1])
+
+    def add(self, other: "Breakdown") -> None:
+        """One of another time, by the same columns or more."""
+        places = [other.by.index(name) for name in self.by]
+        for key, seconds in other.spent_s.items():
+            own = tuple([key[place] for place in places])
+            self.spent_s[own] = self.spent_s.get(own, 0.0) + seconds
+        self.watched_s += other.watched_s
+        self._count(other.counted_s, other.calls)
+
+    def regrouped(self, *by: str) -> "Breakdown":
+        result = Breakdown(by)
+        result.add(self)
+        return result
+
+    def trim(self, most: int) -> None:
+        """Past `most` rows, the smaller ones are summed, and keep only their wait."""
+        if len(self.spent_s) > most:
+            for key, _ in self.loads()[most // 2 :]:
+                seconds = self.spent_s.pop(key)
+                others = tuple(value if name == "wait" else OTHERS for name, value in zip(self.by, key, strict=True))
+                self.spent_s[others] = self.spent_s.get(others, 0.0) + seconds
+        if len(self.calls) > most:
+            self.calls = dict(sorted(self.calls.items(), key=lambda row: -row[1].seconds)[: most // 2])
+
+    def _count(self, seconds: float, calls: dict[str, Calls]) -> None:
+        if "statement" in self.by:
+            self.counted_s += seconds
+            for statement, more in calls.items():
+                self.calls[statement] = self.calls[statement] + more if statement in self.calls else more
+
+
+def aggregate(
+    looks: Sequence[Look],
+    by: Sequence[str],
+    within: Callable[[float], bool] = lambda _: True,
+    digests: Iterable[DigestReading] = (),
+) -> Breakdown:
+    """Of the looks whose time is `within` the range. The others only lend their stacks."""
+    result, has_tids = Breakdown(tuple(by)), "tid" in by
+    alike: defaultdict[tuple[Work, ThreadState | None, int | None], float] = defaultdict(float)
+    for look, threads in with_threads(looks):
+        if within(look.time):
+            result.watched_s += look.weight
+            for row, thread in zip(look.rows, threads, strict=True):
+                alike[row.work, thread, row.tid if has_tids else None] += look.weight * look.scale
+    columns = [_COLUMNS[name] for name in by]
+    for evidence, seconds in alike.items():
+        key = tuple([column(*evidence) for column in columns])
+        result.spent_s[key] = result.spent_s.get(key, 0.0) + seconds
+    for reading in digests:
+        if within(reading.time):
+            result._count(reading.seconds, reading.calls)
+    return result

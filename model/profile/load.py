@@ -1,0 +1,72 @@
+"""Load from tick to tick: the mean number of connections that are at work or waiting."""
+
+from collections.abc import Sequence
+from statistics import median
+
+from msgspec import Struct
+
+from .aggregate import Breakdown, aggregate
+from .looks import DigestReading, Look
+
+WINDOW_S = 10.0
+_USUAL_AFTER_S = 5.0
+_MOST_POINTS = 120
+_ENOUGH_ROWS = 20
+
+
+class Load(Struct, frozen=True, omit_defaults=True):
+    looks: tuple[Look, ...] = ()
+    """Those of the last `WINDOW_S`, or of the last tick if that is longer."""
+    current: int = 0
+    """How many of them tell of this tick. With none, the load is not known."""
+    digests: tuple[DigestReading, ...] = ()
+    calm: tuple[float, ...] = ()
+    """The loads of recent windows in which nothing looked wrong."""
+    calm_s: float = 0.0
+
+    @property
+    def now(self) -> float | None:
+        return mean_load(self.looks[-self.current :]) if self.current else None
+
+    @property
+    def usual(self) -> float | None:
+        return median(self.calm) if self.calm_s >= _USUAL_AFTER_S else None
+
+    @property
+    def has_threads(self) -> bool:
+        return any(row.thread or row.was_brief for look in self.looks for row in look.rows)
+
+    def latency_s(self, qps: float | None) -> float | None:
+        """By Little's law. A light load takes more than one tick's looks to show."""
+        count, rows = 0, 0
+        for look in reversed(self.looks):
+            if count >= self.current and rows >= _ENOUGH_ROWS:
+                break
+            count, rows = count + 1, rows + len(look.rows)
+        return mean_load(self.looks[-count:]) / qps if self.current and qps and rows else None
+
+    def by_wait(self) -> dict[str, float]:
+        """It sums to `now`."""
+        since = self.looks[-self.current].time
+        return {wait: load for (wait,), load in aggregate(self.looks, ["wait"], lambda time: time >= since).loads()}
+
+    def window(self, *by: str) -> Breakdown:
+        return aggregate(self.looks, by, digests=self.digests)
+
+
+def mean_load(looks: Sequence[Look]) -> float:
+    return sum(look.weight * look.active for look in looks) / sum(look.weight for look in looks)
+
+
+def advance_load(
+    load: Load, time: float, looks: Sequence[Look], digests: Sequence[DigestReading], *, is_calm: bool
+) -> Load:
+    window = (*(look for look in load.looks if 0 <= time - look.time < WINDOW_S), *looks)
+    # Where the rate has given way, a tick can pass without a look.
+    current = len(looks) or int(bool(window) and time - window[-1].time < max(Look.stale_s, 2 * window[-1].weight))
+    readings = [reading for reading in (*load.digests, *digests) if time - reading.time < reading.stale_s]
+    recent = (*(reading for reading in readings[:-1] if time - reading.time < WINDOW_S), *readings[-1:])
+    if not (is_calm and looks):
+        return Load(window, current, recent, load.calm, load.calm_s)
+    calm = (*load.calm[1 - _MOST_POINTS :], round(mean_load(window), 3))
+    return Load(window, current, recent, calm, load.calm_s + sum(look.weight for look in looks))

@@ -1,0 +1,83 @@
+"""The table of samples: a look gives a row for each connection that is at work or waiting."""
+
+from typing import ClassVar
+
+from msgspec import Struct
+
+from ..stacks.sweep import KernelState
+from ..streams import Observation
+
+CLIENT, REPLICATION, BACKGROUND = "client", "replication", "background"
+DUMPED = "any"
+"""The role of a thread in a dump of all threads."""
+
+
+class Work(Struct, frozen=True, array_like=True, omit_defaults=True, cache_hash=True):
+    """What the process list says. From threads alone, only the role is known."""
+
+    role: str
+    statement: str | None = None
+    """Normalised, and so without literals."""
+    state: str | None = None
+    user: str | None = None
+    host: str | None = None
+    schema: str | None = None
+    program: str | None = None
+    is_row_waiter: bool = False
+    """An estimate: it is among the oldest statements that could be what the server's counters count."""
+
+
+class ThreadState(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    kernel: KernelState
+    stack: str | None = None
+    """As `folded` gives it. A look reads only a few."""
+    name: str | None = None
+
+
+class Row(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    work: Work
+    connection: int | None = None
+    tid: int | None = None
+    """As the server sees it."""
+    thread: ThreadState | None = None
+    was_brief: bool = False
+    """The statement had ended by the time that its thread was read."""
+
+
+class Look(Observation, frozen=True, array_like=True):
+    stream: ClassVar[str] = "looks"
+    most_queued: ClassVar[int] = 4000
+
+    time: float
+    weight: float
+    """The seconds that it stands for."""
+    rows: tuple[Row, ...] = ()
+    scale: float = 1.0
+    """The connections that each row stands for, since a crowd is sampled."""
+
+    @property
+    def active(self) -> float:
+        return len(self.rows) * self.scale
+
+
+class Calls(Struct, frozen=True, array_like=True, gc=False):
+    """Of one statement, as far as they have ended."""
+
+    count: int = 0
+    seconds: float = 0.0
+    rows_examined: int = 0
+
+    def __add__(self, other: "Calls") -> "Calls":
+        return Calls(self.count + other.count, self.seconds + other.seconds, self.rows_examined + other.rows_examined)
+
+
+class DigestReading(Observation, frozen=True):
+    """What the server's statement summary has gained since the last reading."""
+
+    stream: ClassVar[str] = "digests"
+    stale_s: ClassVar[float] = 60.0
+    most_queued: ClassVar[int] = 2
+
+    time: float
+    seconds: float
+    calls: dict[str, Calls] = {}

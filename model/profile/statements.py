@@ -1,0 +1,71 @@
+"""One text for all statements that differ only in literals, list lengths, case and spacing."""
+
+import re
+from functools import lru_cache
+
+from ..masking import masked
+
+LONGEST_READ, _LONGEST_KEPT = 16384, 1000
+
+_UPPER = frozenset(
+    """ADD ALL ALTER ANALYZE AND AS ASC AVG BEGIN BENCHMARK BETWEEN BY CALL CASE CAST COALESCE COLUMN COMMIT CONCAT
+    COUNT CREATE CROSS DATABASE DEFAULT DELETE DESC DISTINCT DO DROP DUAL DUPLICATE ELSE END ENGINE EXECUTE EXISTS
+    EXPLAIN FLUSH FOR FORCE FROM FULL GET_LOCK GLOBAL GROUP HAVING IF IFNULL IGNORE IN INDEX INFILE INNER INSERT
+    INTERVAL INTO IS JOIN KEY KILL LEFT LENGTH LIKE LIMIT LOAD LOCK LOCKED MAX MD5 MIN MODE NOT NOW NOWAIT NULL OFFSET
+    ON OPTIMIZE OR ORDER OUTER OVER PARTITION PREPARE RAND READ REGEXP RENAME REPLACE RIGHT ROLLBACK ROW SAVEPOINT
+    SELECT SESSION SET SHARE SHOW SKIP SLEEP START STRAIGHT_JOIN SUM TABLE TABLES THEN TO TRANSACTION TRUNCATE UNION
+    UNLOCK UPDATE USE USING VALUE VALUES WHEN WHERE WITH WRITE XA XOR""".split()  # noqa: SIM905
+)
+# Before a parenthesis, these are not the name of a function or table.
+_CLAUSES = "AND|AS|BY|EXISTS|FROM|IN|INDEX|JOIN|NOT|ON|OR|OVER|SELECT|THEN|UNION|USING|VALUES?|WHEN|WHERE|ALL|ELSE"
+_NOISE = re.compile(r"/\* \*/|/\*M?!\d*|\*/|;\s*\Z")
+# A long list of plain literals is most of a large statement, and one match is far quicker than masking each.
+_PLAIN_LIST = re.compile(r"(?<=[(,])\s*-?\d+(?:\s*,\s*-?\d+){3,}(?=\s*[,)]|\Z)")
+_NUMBER = re.compile(r"(?<![\w$!`])\d+\b")
+_TOKEN = re.compile(r"`[^`]*`?|@[\w$.@?]*|[\w$]+|\.\.\.|<=>|[<>!:]=|<>|->>?|<<|>>|\|\||&&|\S")
+_PLAIN_NAME = re.compile(r"[^\W\d][\w$]*")
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"(?<![\w$`])(?:_(?:utf|latin|binary|ascii)\w*|[xbn]|\( _charset \)) \?|\? (?=\?)", "?"),
+        (r"\?+|\b(?:true|false)\b|(?<!IS )(?<!NOT )\bNULL\b", "?"),
+        (r"(?<![\w$`?)] )[-+] \?|(?<=[A-Z] )[-+] \?", "?"),
+        (r"name_const \( \? , [^()]*\)", "?"),  # What MariaDB puts for a procedure's variable.
+        (r"\?(?: , (?:\?|\.\.\.))+(?: ,\Z)?", "? , ..."),
+        (r"\( \? , \.\.\.(?: \)|\Z)", "( ... )"),
+        (r"(?<=IN )\( \?(?: \)|(?: ,)?\Z)", "( ... )"),
+        (r"\b(VALUES?|IN \() \( \? \)", r"\1 ( ... )"),
+        (r"(?<=\))( , (?:ROW )?\( (?:\?|\.\.\.) \))+(?: ,(?: \((?: \?(?: ,)?)?)?\Z)?", ""),
+        (r"(\( (?:[^()]|\([^()]*\))+\))(?: , \1)+(?: ,(?: \((?:[^()]|\([^()]*\))*(?:\([^()]*)?)?\Z)?", r"\1"),
+        (r" (?=[,.;)](?!\.))|(?<=\() |(?<=[^.]\.) ", ""),
+        (rf"\b(?!(?:{_CLAUSES}) )([\w$]+) \(", r"\1("),
+    )
+]
+_TAKES_ROW_LOCKS = re.compile(r"(?:UPDATE|DELETE|INSERT|REPLACE|LOAD)\b|.* (?:FOR UPDATE|FOR SHARE|IN SHARE MODE)\b")
+
+
+def normalised(sql: str) -> str:
+    """It also takes a text that was cut short, and the server's own digest text."""
+    # Only the digits differ between most calls of one statement, and they can hide nothing from the masking.
+    return _normalised(_NUMBER.sub("0", _PLAIN_LIST.sub("0,0", sql[:LONGEST_READ])))
+
+
+@lru_cache(maxsize=256)
+def _normalised(sql: str) -> str:
+    text = " ".join(map(_word, _TOKEN.findall(_NOISE.sub(" ", masked(sql).replace("?...", "? …")))))
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
+    text = text.replace("…", "...")
+    return text if len(text) <= _LONGEST_KEPT else text[:_LONGEST_KEPT] + "..."
+
+
+@lru_cache(maxsize=4096)
+def _word(token: str) -> str:
+    if token[0] == "`" and _PLAIN_NAME.fullmatch(token, 1, len(token) - 1):
+        token = token[1:-1]
+    return token.upper() if token.upper() in _UPPER else "!=" if token == "<>" else token.lower()
+
+
+@lru_cache(maxsize=1024)
+def takes_row_locks(statement: str) -> bool:
+    return _TAKES_ROW_LOCKS.match(statement) is not None

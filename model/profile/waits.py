@@ -1,0 +1,75 @@
+"""Naming what a row waits for, from the best evidence that it has."""
+
+import re
+from functools import lru_cache
+
+from ..stacks import signatures as waits
+from ..stacks.folding import unfolded
+from ..stacks.names import basename
+from ..stacks.sweep import NO_STACK
+from ..stacks.waits import wait_of
+from .looks import DUMPED, ThreadState, Work
+from .statements import takes_row_locks
+
+WORKING = "working"
+"""On a CPU or reading from a disk, which SQL alone cannot tell apart."""
+
+# These states are the wait itself.
+_NAMED = (
+    ("user sleep", waits.SLEEP),
+    ("user lock", "user lock"),
+    ("table flush", waits.TABLE_FLUSH),
+    ("global read lock|commit lock|backup lock", waits.GLOBAL_LOCK),
+    ("metadata lock", waits.METADATA_LOCK),
+    ("table level lock|^table lock", "table lock"),
+    ("semi-sync", waits.SEMI_SYNC),
+    ("free space|disk space", waits.DISK_SPACE),
+    ("(?:prior|preceding) transaction", waits.GROUP_COMMIT),
+)
+_COMMITS = re.compile("waiting for handler commit|commit|query end")
+_TALKS = re.compile("sending to client|receiving from client|writing to net|reading from net")
+_REDO_FILES = ("ib_logfile", "#ib_redo")
+_UNTOLD = (waits.OTHER, waits.IDLE, waits.IN_INNODB)
+
+
+def wait_of_row(work: Work, thread: ThreadState | None) -> str:
+    if thread is None:
+        return _named_by(work.state) or _likely(work) or WORKING
+    stack = NO_STACK if thread.stack is None or thread.kernel.state == "R" else unfolded(thread.stack)
+    wait = wait_of(stack, thread.kernel)
+    if work.role == DUMPED:
+        return wait
+    if named := _named_by(work.state):
+        return named
+    if wait in (waits.DISK_SYNC, waits.DISK_WRITE) and basename(thread.kernel.file or "").startswith(_REDO_FILES):
+        return waits.LOG_FLUSH  # It does the flush that the others wait for.
+    # Where InnoDB's frames have no names, a lock wait still differs from a latch by its timeout.
+    may_lock = work.statement is None or takes_row_locks(work.statement)
+    if wait == waits.IN_INNODB and may_lock and "pthread_cond_timedwait" in (thread.stack or ""):
+        return waits.ROW_LOCK
+    if thread.stack is None and wait in _UNTOLD:
+        return _likely(work) or waits.OTHER
+    return waits.OTHER if wait == waits.IDLE else wait
+
+
+def is_talking(state: str | None) -> bool:
+    """Whether a connection in this state may rightly be found waiting on its socket."""
+    return _TALKS.fullmatch((state or "").lower()) is not None
+
+
+def is_committing(work: Work) -> bool:
+    # MariaDB holds back its reply until the redo is durable.
+    writes = (work.statement or "").startswith(("COMMIT", "UPDATE", "INSERT", "DELETE", "REPLACE"))
+    state = (work.state or "").lower()
+    return writes and (_COMMITS.fullmatch(state) is not None or state == "writing to net")
+
+
+@lru_cache(maxsize=256)
+def _named_by(state: str | None) -> str | None:
+    return next((wait for pattern, wait in _NAMED if re.search(pattern, state or "", re.IGNORECASE)), None)
+
+
+def _likely(work: Work) -> str | None:
+    if is_committing(work):
+        return waits.LOG_FLUSH
+    return waits.ROW_LOCK if work.is_row_waiter else waits.NETWORK if is_talking(work.state) else None

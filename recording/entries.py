@@ -1,0 +1,53 @@
+"""Ticks on their way to a recording."""
+
+from msgspec import Struct, msgpack
+from msgspec.structs import replace
+
+from ..model.masking import masked_sessions
+from ..model.opening import opening_of
+from ..model.sessions import SessionsReading
+from ..model.step import Stepped
+from ..model.streams import streams_of
+
+_SEGMENT_TICKS = 60
+
+
+class Entry(Struct, frozen=True, array_like=True):
+    time: float
+    sample: bytes
+    incident: str | None
+    after_gap: bool
+    opening: bytes = b""
+    """Only where a segment starts."""
+    state: bytes = b""
+    """Likewise: the model's, before the sample."""
+
+    @property
+    def size(self) -> int:
+        return len(self.sample) + len(self.opening) + len(self.state)
+
+
+class EntryMaker:
+    def __init__(self, *, keep_literals: bool) -> None:
+        self._keep_literals = keep_literals
+        self._since_opening = _SEGMENT_TICKS
+        self._has_gap = False
+
+    def make(self, stepped: Stepped) -> Entry:
+        state, sample, tick, after_gap = stepped
+        after_gap = after_gap or self._has_gap or sample.priming
+        starts_segment = after_gap or self._since_opening >= _SEGMENT_TICKS
+        self._since_opening, self._has_gap = 1 if starts_segment else self._since_opening + 1, False
+        if not self._keep_literals:
+            listings = streams_of(map(masked_sessions, sample.all(SessionsReading)))
+            sample = replace(sample, streams=sample.streams | listings)
+        entry = Entry(sample.time, msgpack.encode(sample), tick.incident, after_gap)
+        if not starts_segment:
+            return entry
+        if state.sessions and not self._keep_literals:
+            state = replace(state, sessions=masked_sessions(state.sessions))
+        return replace(entry, opening=msgpack.encode(opening_of(state)), state=msgpack.encode(state))
+
+    def note_loss(self) -> None:
+        """The last entry was dropped, so the next must stand on its own."""
+        self._has_gap = True

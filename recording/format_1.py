@@ -1,0 +1,69 @@
+"""Reading format 1. Its segments hold the state of a model that is gone, and little is taken from that."""
+
+from msgspec import Raw, Struct, msgpack
+
+from ..model.disks.baseline import Baseline
+from ..model.opening import Opening
+from ..model.sample import DiskReading, HostReading, ProcessReading, StatusReading, StorageReading
+from ..model.step import Given
+from ..model.streams import Sample, streams_of
+from .format import unpack
+
+_DICTIONARY = 32768
+
+
+class _Head(Struct):
+    time: float
+    at: float
+    notes: tuple[str, ...] = ()
+    priming: bool = False
+
+
+class _Device(Struct):
+    fields: tuple[int, ...]
+    reads: Baseline = Baseline()
+    writes: Baseline = Baseline()
+
+
+class _Storage(Struct, frozen=True):
+    at: float | None = None
+    devices: dict[str, _Device] = {}
+    layout: StorageReading | None = None
+
+
+class _Host(Struct, frozen=True):
+    reading: HostReading | None = None
+
+
+class _Process(Struct, frozen=True):
+    reading: ProcessReading | None = None
+
+
+class _Activity(Struct, frozen=True):
+    reading: StatusReading | None = None
+
+
+class _State(Struct):
+    given: Given = Given()
+    at: float | None = None
+    storage: _Storage = _Storage()
+    host: _Host = _Host()
+    process: _Process = _Process()
+    activity: _Activity = _Activity()
+
+
+def samples(chunk: bytes, segment: bytes) -> list[Sample]:
+    """A sample had a field for each source, and those are now the names of streams."""
+    data = unpack(chunk, unpack(segment)[:_DICTIONARY])
+    heads, fields = msgpack.decode(data, type=list[_Head]), msgpack.decode(data, type=list[dict[str, Raw]])
+    streams = ({name: [raw] for name, raw in each.items() if name not in _Head.__struct_fields__} for each in fields)
+    return [Sample(h.time, h.at, its, h.notes, h.priming) for h, its in zip(heads, streams, strict=True)]
+
+
+def opening(segment: bytes) -> Opening:
+    state = msgpack.decode(unpack(segment), type=_State)
+    storage, devices = state.storage, state.storage.devices
+    disks = None if storage.at is None else DiskReading(storage.at, {name: devices[name].fields for name in devices})
+    readings = (disks, storage.layout, state.host.reading, state.process.reading, state.activity.reading)
+    before = None if state.at is None else Sample(0.0, state.at, streams_of(readings))
+    return Opening(state.given, before, {name: (device.reads, device.writes) for name, device in devices.items()})

@@ -1,0 +1,105 @@
+"""A recording's profile. Each finished segment has its sums cached, so that a day is read at once."""
+
+import math
+import sqlite3
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import takewhile
+
+from msgspec import Raw, msgpack
+
+from ..model.profile.aggregate import DIMENSIONS, MOST_ROWS, Breakdown, aggregate
+from ..model.profile.looks import DigestReading, Look
+from .format import pack, unpack
+from .reader import DAMAGE, Reader
+
+# A coarser sum loses less to the limit on rows, and is quicker to add up.
+_GROUPINGS: dict[str, list[tuple[str, ...]]] = {
+    "waits": [("wait",)],
+    "sessions": [*(("wait", name) for name in DIMENSIONS if name != "wait"), DIMENSIONS],
+    "stacks": [("wait", "stack")],
+}
+_MOST_ROWS_A_SEGMENT = 2000
+
+
+def profile_between(
+    reader: Reader, by: Sequence[str], start: float, end: float, progress: Callable[[int, int], None] = lambda *_: None
+) -> Breakdown:
+    result, segments = Breakdown(tuple(by)), reader.segments()
+    # A tick's looks lie before its own time.
+    times = [-math.inf, *(time for _, time in segments), math.inf]
+    near = [n for n in range(len(segments)) if min(times[n : n + 2]) <= end and max(times[n + 1 : n + 3]) >= start]
+    for done, n in enumerate(near):
+        first, following = segments[n][0], segments[n + 1][0] if n + 1 < len(segments) else math.inf
+        part = _cached(reader, first, by, start, end)
+        if part is None:
+            progress(done, len(near))
+            looks, digests = _observations(reader, first, following)
+            part = aggregate(looks, by, lambda time: start < time <= end, digests)
+        result.add(part)
+        result.trim(MOST_ROWS)
+    return result
+
+
+def _cached(reader: Reader, segment: int, by: Sequence[str], start: float, end: float) -> Breakdown | None:
+    column, grouping = next((c, g) for c, groupings in _GROUPINGS.items() for g in groupings if set(by) <= set(g))
+    with suppress(*DAMAGE, OverflowError, TypeError, KeyError):
+        for stored, earliest, latest in reader.cached("rollups", column, segment, "start", "stop"):
+            if latest <= start or earliest > end:
+                return Breakdown(tuple(by))
+            if start < earliest and latest <= end:
+                sums = msgpack.decode(unpack(stored), type=dict[tuple[str, ...], Raw])
+                return msgpack.decode(sums[grouping], type=Breakdown)
+    return None
+
+
+def _observations(reader: Reader, first: int, following: float) -> tuple[list[Look], list[DigestReading]]:
+    looks: list[Look] = []
+    digests: list[DigestReading] = []
+    if not reader.is_format_1(first):
+        for _, sample in takewhile(lambda numbered: numbered[0] < following, reader.samples_from(first)):
+            with suppress(*DAMAGE):
+                looks += sample.all(Look)
+                digests += sample.all(DigestReading)
+    return looks, digests
+
+
+class RollupWriter:
+    """Sums up each segment once it is finished, and in between those that another model summed."""
+
+    def __init__(self, database: sqlite3.Connection, reader: Reader) -> None:
+        self._database, self._reader = database, reader
+        fresh = {row[0] for row in database.execute("SELECT first FROM rollups WHERE model = ?", (reader.model,))}
+        segments = [first for first, _ in reader.segments()]
+        self._due = [first for first in segments[:-1] if first not in fresh]
+        self._open = segments[-1] if segments else 0
+
+    def write_some(self) -> None:
+        query = "SELECT first FROM segments WHERE first >= ? ORDER BY first"
+        *finished, self._open = [row[0] for row in self._database.execute(query, (self._open,))] or [self._open]
+        for first in finished or self._due[-1:]:
+            self._write(first)
+        if self._due and not finished:
+            self._due.pop()
+
+    def _write(self, first: int) -> None:
+        query = "SELECT first FROM segments WHERE first >= ? ORDER BY first LIMIT 2"
+        bounds = [row[0] for row in self._database.execute(query, (first,))]
+        if bounds[0] != first:  # Retention has taken it.
+            self._due.clear()
+            return
+        looks, digests = _observations(self._reader, *bounds)
+        whole = aggregate(looks, (*DIMENSIONS, "stack"), digests=digests)
+        times = [*(look.time for look in looks), *(reading.time for reading in digests)] or [0.0]
+        blobs = [
+            pack(msgpack.encode({by: _summed(whole, by) for by in groupings})) for groupings in _GROUPINGS.values()
+        ]
+        with self._database as database:
+            row = (first, self._reader.model, min(times), max(times), *blobs)
+            database.execute("INSERT OR REPLACE INTO rollups VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+
+
+def _summed(whole: Breakdown, by: tuple[str, ...]) -> Breakdown:
+    part = whole.regrouped(*by)
+    part.trim(_MOST_ROWS_A_SEGMENT)
+    return part
