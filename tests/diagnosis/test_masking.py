@@ -6,11 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dbtop.feed.cursor import Cursor
 from dbtop.model.masking import masked
-from dbtop.recording.files import FileReader
 from lab.pileups import send
 from lab.programs import dbtop
+from lab.recordings import steps_of, stored_bytes
 from lab.servers import Server
 
 
@@ -84,6 +83,5 @@ def test_a_recording_holds_no_literal_under_any_of_mariadbs_modes(tmp_path):
             send(server.session(f"SET sql_mode = '{mode}'"), statement)
         time.sleep(0.2)
         dbtop("record", tmp_path / "r", *server.flags, "--count=2", "--interval=0.2")
-    *_, last = Cursor(FileReader(str(tmp_path / "r")))
-    queries = [session.query for session in last.tick.sessions.sessions]
-    assert (len(queries), "secret" in " ".join(queries)) == (4, False)
+    assert len(steps_of(tmp_path / "r")[-1].tick.sessions.sessions) == 4
+    assert b"secret" not in stored_bytes(tmp_path / "r")

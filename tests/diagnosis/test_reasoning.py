@@ -1,7 +1,6 @@
 """Steadiness, chains and stack labels, on cases made by hand."""
 
 import pytest
-from msgspec.structs import replace
 
 from dbtop.model.sample import (
     BlockedThread,
@@ -19,7 +18,16 @@ from dbtop.model.stacks.groups import GroupFilter, Tally
 from dbtop.model.stacks.sweep import Frame, KernelState, Stack, Sweep, Thread
 from dbtop.model.stacks.waits import wait_of
 from dbtop.model.step import State, step
-from lab.synthetic import INTEL_750, disk_samples, reading_second, running_totals, sample_of, status_sample, ticks_of
+from lab.synthetic import (
+    INTEL_750,
+    disk_samples,
+    reading_second,
+    running_totals,
+    sample_of,
+    status_sample,
+    ticks_of,
+    with_more,
+)
 
 
 def causes(ticks):
@@ -133,7 +141,7 @@ def test_full_redo_leads_to_the_device_unless_the_log_is_plainly_too_small(rate,
             "innodb_checkpoint_max_age": 8 * 10**8,
         }
         status = StatusReading(at, counters, {"innodb_log_file_size": str(10**9)})
-        samples.append(replace(sample, link=Link("ok"), status=status, storage=layout))
+        samples.append(with_more(sample, Link("ok"), status, layout))
     findings = ticks_of(samples)[-1].findings
     assert [finding.cause for finding in findings] == order
     assert "because flushing waits on nvme0n1" in findings[order.index("redo_full")].summary

@@ -3,13 +3,12 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from msgspec.structs import replace
 
 from dbtop.importers.diskstats import parse_line
 from dbtop.model.disks.counters import deltas, rates
 from dbtop.model.sample import Filesystem, StorageReading
 from dbtop.model.step import Given, State
-from lab.synthetic import INTEL_750, disk_samples, reading_second, running_totals, ticks_of
+from lab.synthetic import INTEL_750, disk_samples, reading_second, running_totals, ticks_of, with_more
 
 LONE, DEEP = reading_second(*INTEL_750[1]), reading_second(*INTEL_750[256])
 
@@ -81,7 +80,7 @@ def test_a_disk_that_was_never_quiet_and_may_have_wrapped_is_judged_by_its_best_
 )
 def test_a_baseline_goes_by_either_name_and_a_missing_one_is_asked_for(given, state, notes):
     layout = StorageReading(0, (Filesystem("/data", "xfs", ("data",), ("nvme0n1",)),), labels={"nvme0n1": "vg-data"})
-    samples = [replace(sample, storage=layout) for sample in disk_samples(running_totals([DEEP]))]
+    samples = [with_more(sample, layout) for sample in disk_samples(running_totals([DEEP]))]
     tick = ticks_of(samples, State(Given({given: (0.13, None)})))[-1]
     assert (tick.disks[0].state, [note.partition(",")[0] for note in tick.notes]) == (state, notes)
 
@@ -89,7 +88,7 @@ def test_a_baseline_goes_by_either_name_and_a_missing_one_is_asked_for(given, st
 def test_free_space_that_stops_updating_says_so():
     first, *rest = disk_samples(running_totals([LONE] * 7))
     layout = StorageReading(0, (Filesystem("/nfs", "nfs", ("binlog",), ()),))
-    ticks = ticks_of([replace(first, storage=layout), *rest])
+    ticks = ticks_of([with_more(first, layout), *rest])
     assert ["out of date" in "".join(tick.notes) for tick in ticks] == [False] * 6 + [True] * 2
 
 

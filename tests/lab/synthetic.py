@@ -1,5 +1,7 @@
 """Samples made by hand, for what no real device or server here can be made to do."""
 
+from msgspec.structs import replace
+
 from dbtop.model.sample import DiskReading, Link, StatusReading
 from dbtop.model.step import State, step
 from dbtop.model.streams import Sample, streams_of
@@ -43,6 +45,10 @@ def running_totals(seconds, start=(0,) * 17):
 
 def sample_of(at, *observations, priming=False):
     return Sample(EPOCH + at, at, streams_of(observations), priming=priming)
+
+
+def with_more(sample, *observations):
+    return replace(sample, streams=sample.streams | streams_of(observations))
 
 
 def disk_samples(totals, uptime_s=None):

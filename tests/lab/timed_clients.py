@@ -75,7 +75,10 @@ def timed(server, clients):
 @contextlib.contextmanager
 def mixed_load(flavour):
     """Each of `MIXED` waits for one thing: a slow disk, a pool that holds little, and a row that is mostly locked."""
-    with LoopDisk(1000) as disk, Server(flavour, "--innodb-buffer-pool-size=16M", datadir=disk.mount / "data") as server:
+    with (
+        LoopDisk(1000) as disk,
+        Server(flavour, "--innodb-buffer-pool-size=16M", datadir=disk.mount / "data") as server,
+    ):
         holder = server.session(
             "CREATE TABLE hot (id INT PRIMARY KEY, v INT)",
             "INSERT INTO hot VALUES (1, 1)",

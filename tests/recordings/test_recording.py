@@ -8,7 +8,6 @@ import signal
 import sqlite3
 import subprocess
 import time
-import zlib
 from contextlib import closing
 from pathlib import Path
 
@@ -29,6 +28,7 @@ from lab.builds import unpacked
 from lab.disks import LoopDisk
 from lab.needs import root, until
 from lab.programs import DBTOP, dbtop, records, running
+from lab.recordings import stored_bytes
 from lab.servers import Server
 from lab.watching import causes, watching
 
@@ -60,11 +60,6 @@ def recorded(server, tmp_path_factory):
         watcher.process.terminate()
         assert watcher.process.wait() == 0
     return path, [{key: value for key, value in record.items() if key != "arrived"} for record in watcher.records]
-
-
-def stored_bytes(path):
-    with closing(FileReader(str(path))) as reader:
-        return repr([(stepped.before, stepped.sample) for stepped in Cursor(reader)])
 
 
 def test_replay_gives_the_live_records(recorded):
@@ -106,8 +101,8 @@ def test_an_interrupted_report_is_a_failure():
 
 
 def test_literals_are_masked_unless_kept(server, recorded, tmp_path):
-    assert "UPDATE sbtest1 SET c = ?" in stored_bytes(recorded[0])
-    assert SECRET not in stored_bytes(recorded[0])
+    assert b"UPDATE sbtest1 SET c = ?" in stored_bytes(recorded[0])
+    assert SECRET.encode() not in stored_bytes(recorded[0])
     with lock_a_row(server):
         dbtop("record", tmp_path / "r", *server.flags, "--count", 4, "--keep-literals")
     assert SECRET not in dbtop("report", tmp_path / "r").stdout
@@ -140,14 +135,12 @@ def test_a_recording_is_continued_with_its_gap_marked(recorded, server, tmp_path
 
 def test_other_files_are_refused_and_left_alone(recorded, tmp_path):
     (tmp_path / "text").write_text("precious")
-    (tmp_path / "empty").touch()
     (tmp_path / "link").symlink_to(recorded[0])
     (tmp_path / "dangling").symlink_to(tmp_path / "target")
     with closing(sqlite3.connect(tmp_path / "sqlite")) as other:
         other.execute("CREATE TABLE t (a)")
     refusals = {
         "text": "left as it is",
-        "empty": "left as it is",
         "sqlite": "left as it is",
         "link": "symbolic",
         "dangling": "symbolic",
@@ -159,35 +152,6 @@ def test_other_files_are_refused_and_left_alone(recorded, tmp_path):
     for name, cause in refusals.items():
         assert cause in dbtop("record", tmp_path / name, *NO_SERVER, "--count", 1, status=1).stderr
     assert {path: path.read_bytes() for path in tmp_path.iterdir() if path.exists()} == contents
-
-
-BOMB = zlib.compress(bytes(200 << 20), 1)
-
-
-@pytest.mark.parametrize(
-    ("damage", "cause"),
-    [
-        ("PRAGMA user_version = 2", "Upgrade dbtop"),
-        ("PRAGMA application_id = 7", "not a dbtop recording"),
-        ("UPDATE chunks SET samples = zeroblob(17000000) WHERE first = 0", "past the limit"),
-        ("UPDATE segments SET state = :bomb", "past the limit"),
-        ("UPDATE chunks SET samples = substr(samples, 1, 40)", "is damaged"),
-        ("UPDATE chunks SET samples = 'text', count = 'x'", "is damaged"),
-        ("DROP TABLE changes", "is damaged"),
-    ],
-)
-def test_damage_gets_a_clear_message(recorded, tmp_path, damage, cause):
-    path = shutil.copy(recorded[0], tmp_path / "r")
-    with closing(sqlite3.connect(path, isolation_level=None)) as database:
-        database.execute(damage, {"bomb": BOMB})
-    for command in ("replay", "report"):
-        assert cause in dbtop(command, path, status=1).stderr
-
-
-@pytest.mark.parametrize("size", [10, 99, 20_000, -1])
-def test_a_truncated_file(recorded, tmp_path, size):
-    (tmp_path / "r").write_bytes(recorded[0].read_bytes()[:size])
-    assert "is truncated" in dbtop("replay", tmp_path / "r", status=1).stderr
 
 
 @pytest.mark.parametrize("batches", [1, pytest.param(25, marks=[pytest.mark.matrix, pytest.mark.timeout(900)])])

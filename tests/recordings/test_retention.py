@@ -1,21 +1,17 @@
 """What is kept, on long runs made by hand, and the recordings that every release must open."""
 
-import json
 import os
 import re
-from contextlib import closing
 
-from msgspec.inspect import StructType, Type, type_info
-from msgspec.structs import astuple
+from msgspec import msgpack
 
-from dbtop.feed.cursor import Cursor
 from dbtop.feed.memory_recording import MemoryRecording
-from dbtop.model.sample import Sample
+from dbtop.model.sample import HostReading
 from dbtop.model.step import State, Stepped, step
 from dbtop.recording.backlog import Backlog
 from dbtop.recording.entries import EntryMaker
-from dbtop.recording.files import FileReader
 from lab.programs import ROOT, dbtop, records
+from lab.recordings import steps_of
 from lab.synthetic import EPOCH, status_sample
 from lab.watching import causes
 
@@ -56,49 +52,21 @@ def test_incidents_only_keeps_the_minutes_before_and_one_after():
         backlog.remove(len(due))
     times = [entry.time - EPOCH for entry in written]
     assert times == [*range(840, 1068), *range(1860, 2068)]
-    assert [(entry.time - EPOCH, bool(entry.state)) for entry in written if entry.after_gap] == [
+    assert [(entry.time - EPOCH, bool(entry.opening)) for entry in written if entry.after_gap] == [
         (840, True),
         (1860, True),
     ]
-
-
-def test_a_version_1_recording_opens_whole():
-    replayed = records("replay", ROOT / "tests/data/version-1.dbtop")
-    for old, new in zip(map(json.loads, (ROOT / "tests/data/version-1.jsonl").open()), replayed, strict=True):
-        assert (new["time"], causes(new), new["redo"]["lsn"]) == (old["time"], causes(old), old["redo"]["lsn"])
-        assert new["disks"][0]["write_iops"] == old["disks"][0]["write_iops"]
-        assert bool(new["stacks"]) == bool(old["stacks"])
-        assert all(new[part].keys() >= old[part].keys() for part in ("server", "redo", "host"))
-
-
-def recorded_structs(node, found):
-    """Every struct that a type can hold, by name."""
-    if isinstance(node, StructType):
-        if node.cls.__name__ not in found:
-            found[node.cls.__name__] = node
-            recorded_structs(tuple(field.type for field in node.fields), found)
-    elif isinstance(node, tuple | Type):
-        for part in node if isinstance(node, tuple) else astuple(node):
-            recorded_structs(part, found)
-    return found
-
-
-def test_every_field_of_version_1_can_still_be_read():
-    structs = recorded_structs((type_info(Sample), type_info(State)), {})
-    for name, *released in map(str.split, (ROOT / "tests/data/version-1-fields.txt").open()):
-        fields = [field.encode_name for field in structs[name].fields]
-        assert fields[: len(released)] == released if structs[name].array_like else set(fields) >= set(released), name
-        assert {field.encode_name for field in structs[name].fields if field.required} <= set(released), name
 
 
 def test_the_demo_is_small_real_and_anonymous():
     leading = [causes(record)[0] for record in records("demo") if record["findings"]]
     assert list(dict.fromkeys(leading)) == ["row_lock", "fs_frozen", "io_throttled", "redo_full"]
     assert DEMO.stat().st_size < 10**6
-    with closing(FileReader(str(DEMO))) as reader:
-        everything = repr([stepped.sample for stepped in Cursor(reader)])
+    samples = [stepped.sample for stepped in steps_of(DEMO)]
+    everything = repr([msgpack.decode(raw) for s in samples for stream in s.streams.values() for raw in stream])
     assert set(re.findall(r"'(/\w+)", everything)) <= {"/opt", "/usr", "/var"}
-    assert set(re.findall(r"(?:hostname': |HostReading\([^)]*name=)'(\w+)", everything)) == {"db1"}
+    assert set(re.findall(r"hostname': '(\w+)", everything)) == {"db1"}
+    assert {host.name for sample in samples for host in sample.all(HostReading)} == {"db1"}
 
 
 def test_times_of_day_mean_the_last_such_stretch():

@@ -1,0 +1,113 @@
+"""Damage costs only the damaged part, and says so."""
+
+import json
+import random
+import zlib
+from contextlib import closing
+
+import pytest
+
+from dbtop.cli import replay
+from dbtop.feed import cursor
+from dbtop.model.errors import DbtopError
+from dbtop.recording.archive import Archive
+from dbtop.recording.entries import EntryMaker
+from lab.programs import ROOT, dbtop, records
+from lab.recordings import alter, copy_of, steps_of
+
+BOMB = zlib.compress(bytes(200 << 20), 1)
+PAGE = 4096
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    """The demo's real ticks, as today's recorder writes them."""
+    path, maker = tmp_path_factory.mktemp("whole") / "r", EntryMaker(keep_literals=False)
+    with closing(Archive(str(path))) as archive:
+        for stepped in steps_of(ROOT / "recording/demo.dbtop"):
+            archive.append([maker.make(stepped)])
+            archive.settle()
+    return path, [stepped.tick.time for stepped in steps_of(path)]
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        ("PRAGMA user_version = 3", "Upgrade dbtop"),
+        ("PRAGMA application_id = 7", "not a dbtop recording"),
+        ("UPDATE chunks SET samples = zeroblob(17000000) WHERE first = 0", "past the limit"),
+        ("UPDATE segments SET state = :bomb", "past the limit"),
+        ("UPDATE chunks SET samples = substr(samples, 1, 40)", "is damaged"),
+        ("UPDATE chunks SET samples = 'text', count = 'x'", "is damaged"),
+        ("DROP TABLE changes", "is damaged"),
+    ],
+)
+def test_what_cannot_be_read_gets_a_clear_message(whole, tmp_path, damage, cause):
+    path = copy_of(whole[0], tmp_path)
+    alter(path, "DELETE FROM states")
+    alter(path, damage, bomb=BOMB)
+    for command in ("replay", "report"):
+        assert cause in dbtop(command, path, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "damage", ["DROP TABLE states", "UPDATE states SET state = :bomb", "UPDATE states SET state = x'0200'"]
+)
+def test_a_damaged_cache_costs_nothing(whole, tmp_path, damage):
+    path, start = copy_of(whole[0], tmp_path), whole[1][70]
+    alter(path, damage, bomb=BOMB)
+    assert records("replay", path, "--from", start) == records("replay", whole[0], "--from", start)
+
+
+@pytest.mark.parametrize("size", [10, 99, 5000])
+def test_a_stump(whole, tmp_path, size):
+    (tmp_path / "r").write_bytes(whole[0].read_bytes()[:size])
+    assert "is truncated" in dbtop("replay", tmp_path / "r", status=1).stderr
+
+
+@pytest.mark.parametrize("missing", [1, 16384, 50_000])
+def test_without_its_end_the_start_replays(whole, tmp_path, missing):
+    path, times = whole
+    (tmp_path / "r").write_bytes(path.read_bytes()[:-missing])
+    said = dbtop("replay", tmp_path / "r", "--format", "json")
+    kept = [json.loads(line)["time"] for line in said.stdout.splitlines()]
+    assert "is truncated" in said.stderr
+    assert kept[:40] == pytest.approx(times[:40], abs=0.001)
+    assert len(kept) >= len(times) * (1 - missing / path.stat().st_size) - 40
+    assert "## Timeline" in dbtop("report", tmp_path / "r").stdout
+
+
+def test_a_flipped_bit_in_a_chunk_costs_that_chunk(whole, tmp_path):
+    path, times = whole
+    ((count, blob),) = alter(path, "SELECT count, samples FROM chunks WHERE first = 20")
+    data = bytearray(path.read_bytes())
+    data[data.index(blob[-200:-150])] ^= 4
+    (tmp_path / "r").write_bytes(data)
+    assert [stepped.tick.time for stepped in steps_of(tmp_path / "r")] == times[:20] + times[20 + count :]
+    report = dbtop("report", tmp_path / "r")
+    assert ("is damaged" in report.stderr, "redo_full" in report.stdout) == (True, True)
+
+
+def test_no_flipped_bit_crashes_and_few_cost_more_than_a_chunk(whole, tmp_path):
+    path, times = whole
+    chance, lost = random.Random(1), []
+    for n in range(30):
+        data = bytearray(path.read_bytes())
+        # Half go to the headers of pages, where they do the most harm.
+        at = chance.randrange(len(data) // PAGE) * PAGE + chance.randrange(PAGE if n % 2 else 16)
+        data[at] ^= 1 << chance.randrange(8)
+        (tmp_path / "r").write_bytes(data)
+        try:
+            lost.append(len(set(times) - {stepped.tick.time for stepped in steps_of(tmp_path / "r")}))
+        except DbtopError:
+            lost.append(len(times))
+    assert sum(count > 40 for count in lost) <= 3, lost
+
+
+def test_a_fault_in_the_model_is_not_blamed_on_the_file(whole, monkeypatch):
+    def broken(*_):
+        raise ValueError("a slip")
+
+    monkeypatch.setattr(cursor, "step", broken)
+    with pytest.raises(ValueError, match="a slip"):
+        replay.run([str(whole[0]), "--format", "json"])
