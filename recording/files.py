@@ -15,7 +15,7 @@ from .stamp import model_stamp
 MAGIC = b"SQLite format 3\0"
 HEADER = 100
 _FROZEN_S = 1.0
-_PROBE = "import os, sys; os.open(sys.argv[1], os.O_RDWR | os.O_CREAT)"
+_PROBE = "import os, sys; os.chown(sys.argv[1], -1, -1)"
 
 
 class FileReader(Reader):
@@ -55,7 +55,7 @@ class FileReader(Reader):
 
 
 def _is_frozen(log: str) -> bool:
-    """SQLite opens the log as if to create it, which can hang. A thread that hung would keep dbtop from ending."""
+    """SQLite sets the owner of a log that it opens, which can hang. A hung thread would keep dbtop from ending."""
     quiet = subprocess.DEVNULL
     command = [sys.executable, "-BIS", "-c", _PROBE, log]
     probe = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, env=child_environment())

@@ -196,14 +196,15 @@ class Reader:
             return self._database.execute(query, arguments).fetchall()
 
     def _pass_over(self, error: Exception, chunk: int | None = None) -> None:
-        self.problem = self.problem or f"{self.name} is damaged ({error}). Another copy may have what is left out."
+        known = self.problem
+        self.problem = known or f"{self.name} is damaged ({error}). Another copy may have what is left out."
         try:
             if self._salvaged_version is None:
                 self._salvage()
             with self._database as database:
                 database.execute("DELETE FROM temp.chunks WHERE first = ?", (chunk,))
         except sqlite3.DatabaseError:
-            raise DbtopError(f"{self.name} is damaged ({error}). Get another copy of the recording.") from None
+            raise DbtopError(known or f"{self.name} is damaged ({error}). Get another copy of the recording.") from None
 
     def _salvage(self) -> None:
         self._salvaged_version = self._version()

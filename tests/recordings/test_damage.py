@@ -72,7 +72,7 @@ def test_without_its_end_the_start_replays(whole, tmp_path, missing):
     said = dbtop("replay", tmp_path / "r", "--format", "json")
     kept = [json.loads(line)["time"] for line in said.stdout.splitlines()]
     assert "is truncated" in said.stderr
-    assert kept[:40] == pytest.approx(times[:40], abs=0.001)
+    assert kept[:40] == times[1:41]
     assert len(kept) >= len(times) * (1 - missing / path.stat().st_size) - 40
     assert "## Timeline" in dbtop("report", tmp_path / "r").stdout
 

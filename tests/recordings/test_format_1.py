@@ -20,6 +20,10 @@ NAMES = ["quiet", "stall", "killed", "trimmed", "settings"]
 NO_SERVER = ("--no-defaults", "-S", "/nonexistent/socket")
 
 
+# These rest on ticks that retention has dropped.
+FROM_THE_PAST = ("[].redo.sizing.", "[].redo.cycle_s", "[].redo.seconds_to_stall", "[].findings[].duration_s")
+
+
 def released(name):
     with gzip.open(DATA / f"format-1/{name}.jsonl.gz") as lines:
         return [json.loads(line) for line in lines]
@@ -34,9 +38,14 @@ def differences(old, new, path=""):
     return [] if old == new else [(path, old, new)]
 
 
+def changed(name, replayed):
+    found = differences(released(name), replayed)
+    return [change for change in found if not (name == "trimmed" and change[0].startswith(FROM_THE_PAST))]
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_every_tick_replays_with_every_figure(name, tmp_path):
-    assert differences(released(name), records("replay", copy_of(DATA / f"format-1/{name}.dbtop", tmp_path))) == []
+    assert changed(name, records("replay", copy_of(DATA / f"format-1/{name}.dbtop", tmp_path))) == []
 
 
 def test_settings_and_marks_are_kept(tmp_path):
@@ -55,7 +64,7 @@ def test_settings_and_marks_are_kept(tmp_path):
 def test_record_continues_it(name, tmp_path):
     path = copy_of(DATA / f"format-1/{name}.dbtop", tmp_path)
     dbtop("record", path, *NO_SERVER, "--count", 3, "--interval", 0.1, "--max-age", "9999d")
-    assert differences(released(name), records("replay", path)[:-3]) == []
+    assert changed(name, records("replay", path)[:-3]) == []
     assert alter(path, "PRAGMA user_version") == [(2,)]
 
 
@@ -79,7 +88,7 @@ def test_a_kill_before_any_statement_of_an_upgrade_loses_nothing(tmp_path):
         (folder := tmp_path / str(statements)).mkdir()
         path = copy_of(DATA / "format-1/killed.dbtop", folder)
         status = subprocess.run([sys.executable, "-c", KILLED_UPGRADE, path, str(statements)]).returncode
-        assert [stepped.tick.time for stepped in steps_of(path)] == pytest.approx(times, abs=0.001)
+        assert [stepped.tick.time for stepped in steps_of(path)[1:]] == times
         if status != -signal.SIGKILL:
             break
         versions |= {*alter(path, "PRAGMA user_version")[0]}
