@@ -1,5 +1,6 @@
 """The connections that are at work, read ten times a second. These queries take no latch and no temporary table."""
 
+from ...model.profile.waits import is_committing
 import re
 import time
 from collections import deque
@@ -56,8 +57,8 @@ class ActiveReader:
         self._cut.clear()
         listed = [active for packet in packets if (active := self._active(channel, packet))]
         if row_waiters:
-            lockers = [n for n, (row, _, _) in enumerate(listed) if takes_row_locks(row.work.statement or "")]
-            for n in sorted(lockers, key=lambda n: -listed[n].age_s)[: round(row_waiters / scale)]:
+            lockers = [n for n, active in enumerate(listed) if _may_wait_for_a_row(active.row.work)]
+            for n in sorted(lockers, key=lambda n: _likeliest_waiter_first(listed[n]))[: round(row_waiters / scale)]:
                 row = listed[n].row
                 listed[n] = listed[n]._replace(row=replace(row, work=replace(row.work, is_row_waiter=True)))
         return listed, scale
@@ -126,6 +127,14 @@ class ActiveReader:
         work = Work(role, statement, session.state, session.user, _PORT.sub("", session.host), session.db, program)
         # An applier's time is its lag.
         return Active(Row(work, session.id, session.tid or tid), session.time_s, session.time_s < 2 or role != CLIENT)
+
+
+def _may_wait_for_a_row(work: Work) -> bool:
+    return takes_row_locks(work.statement or "") and not is_committing(work)
+
+
+def _likeliest_waiter_first(active: Active) -> tuple[int, bool]:
+    return -active.age_s, (active.row.work.statement or "").startswith("INSERT")
 
 
 def _role(session: Session, thread_name: str | None) -> str:

@@ -13,8 +13,9 @@ from .costs import Costs
 _SUMMARY = (
     "SELECT SCHEMA_NAME, DIGEST, COUNT_STAR, SUM_TIMER_WAIT, SUM_ROWS_EXAMINED, FIRST_SEEN >= {since}, DIGEST_TEXT, "
     "{sample} FROM performance_schema.events_statements_summary_by_digest "
-    "WHERE DIGEST IS NOT NULL AND LAST_SEEN >= {since} ORDER BY SUM_TIMER_WAIT DESC LIMIT 200"
+    "WHERE DIGEST IS NOT NULL AND LAST_SEEN >= {since} {order} LIMIT 200"
 )
+_DEAREST_FIRST = "ORDER BY SUM_TIMER_WAIT DESC"
 _MOST_KNOWN, _MOST_KEPT = 1000, 40
 _LONGEST_SAMPLE = 1000
 
@@ -31,8 +32,7 @@ class _DigestReader:
         context = self._context
         has_summary = context.sql.settings.get("performance_schema") == "ON"
         with context.sql.borrowed() as channel:
-            # Its sort may want a file.
-            if channel and context.pace.rate and has_summary and not context.plan.storage_suspect:
+            if channel and context.pace.rate and has_summary:
                 yield from self._read(channel)
 
     def _read(self, channel: Channel) -> Iterator[DigestReading]:
@@ -40,7 +40,8 @@ class _DigestReader:
         seconds = None if self._read_at is None else now - self._read_at
         since = f"NOW() - INTERVAL {math.ceil(seconds or 86_400)} SECOND"
         sample = "QUERY_SAMPLE_TEXT" if Costs(self._context.sql.settings).has_data_lock_waits else "NULL"
-        rows = channel.try_ask(_SUMMARY.format(since=since, sample=sample), PERFORMANCE_SCHEMA, _SUMMARY)
+        order = "" if self._context.plan.storage_suspect else _DEAREST_FIRST  # A sort may want a file.
+        rows = channel.try_ask(_SUMMARY.format(since=since, sample=sample, order=order), PERFORMANCE_SCHEMA, _SUMMARY)
         if rows is None:
             return
         gains: dict[str, Calls] = {}

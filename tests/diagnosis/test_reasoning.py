@@ -1,5 +1,6 @@
 """Steadiness, chains and stack labels, on cases made by hand."""
 
+from dbtop.model.sample import DiskReading
 import pytest
 
 from dbtop.model.sample import (
@@ -117,7 +118,7 @@ def test_a_loaded_device_is_a_finding_only_if_it_holds_the_server_up(depth, own_
         status_sample(
             at,
             {"questions": 2000 * at, "threads_running": 1 + running},
-            disks=sample.disks,
+            disks=sample.latest(DiskReading),
             storage=layout,
             process=ProcessReading(at, 7, io_bytes=own_bytes_per_s * at, scan=ThreadScan(at, 0)),
         )

@@ -1,5 +1,7 @@
 """Clients that time their own statements, as the oracle for the profile."""
 
+from concurrent.futures import ThreadPoolExecutor
+from .programs import records
 import contextlib
 import random
 import threading
@@ -100,3 +102,17 @@ def mixed_load(flavour):
         finally:
             stop.set()
             holding.join()
+
+
+def profiles_of(*flag_lists, seconds=20):
+    """One run of `dbtop profile` for each, all at once."""
+    with ThreadPoolExecutor(len(flag_lists)) as pool:
+        return list(pool.map(lambda flags: records("profile", *flags, "--seconds", seconds)[0], flag_lists))
+
+
+def worst_error(profile, timings):
+    """In any statement's load, as a share of the whole load."""
+    timed, seen = timings.loads(profile["from"], profile["to"]), Counter()
+    for row in profile["rows"]:
+        seen[row["statement"]] += row["load"]
+    return max(abs(seen[statement] - timed[statement]) for statement in timed.keys() | seen.keys()) / timed.total()

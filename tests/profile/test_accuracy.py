@@ -1,0 +1,62 @@
+"""The profile against what the clients timed. benchmarks/profile.py has the errors."""
+
+from collections import Counter
+
+import pytest
+
+from lab.builds import MAIN_FLAVOURS
+from lab.programs import records
+from lab.timed_clients import MIXED, mixed_load, profiles_of, worst_error
+
+WITH_THREADS, SQL_ALONE, THREADS_ALONE = range(3)
+
+
+@pytest.fixture(scope="module", params=MAIN_FLAVOURS)
+def seen(request):
+    with mixed_load(request.param) as (server, timings):
+        no_login = ["--no-defaults", "-S", server.socket, "-u", "nobody_here", "-pwrong"]
+        profiles = profiles_of(server.flags, [*server.flags, "--stacks", "off"], no_login)
+        *_, tick = records(*server.flags, "--count", 3)
+    return profiles, timings, server, tick
+
+
+def waits_of(profile, statement):
+    return Counter({row["wait"]: row["load"] for row in profile["rows"] if row["statement"] == statement})
+
+
+@pytest.mark.parametrize("tier", [WITH_THREADS, SQL_ALONE])
+def test_each_statements_load_is_within_5_percent_of_the_whole(seen, tier):
+    profiles, timings, *_ = seen
+    assert worst_error(profiles[tier], timings) <= 0.05, profiles[tier]
+
+
+@pytest.mark.parametrize("client", MIXED, ids=lambda client: client.statement)
+def test_waits_are_told_apart(seen, client):
+    waits = waits_of(seen[0][WITH_THREADS], client.statement)
+    assert waits.most_common(1)[0][0] == client.wait, waits
+    assert all(waits[other.wait] < 0.15 * waits.total() for other in MIXED if other.wait != client.wait), waits
+
+
+def test_threads_alone_give_the_load_and_its_waits(seen):
+    profile, timings = seen[0][THREADS_ALONE], seen[1]
+    loads, waits = timings.loads(profile["from"], profile["to"]), waits_of(profile, None)
+    assert profile["load"] == pytest.approx(loads.total(), rel=0.1)
+    for wait in {client.wait for client in MIXED}:
+        timed = sum(loads[client.statement] for client in MIXED if client.wait == wait)
+        assert waits[wait] == pytest.approx(timed, abs=0.15 * loads.total()), (wait, waits)
+
+
+def test_calls_and_latency_are_there_where_the_server_counts_them(seen):
+    profiles, timings, server, _ = seen
+    row = next(row for row in profiles[WITH_THREADS]["rows"] if row["wait"] == "sleep")
+    if server.is_mariadb:
+        assert (row["calls_per_s"], row["latency_ms"]) == (None, None)
+    else:
+        assert row["calls_per_s"] == pytest.approx(10, rel=0.15)
+        assert row["latency_ms"] == pytest.approx(timings.latency_ms(row["statement"]), rel=0.1)
+
+
+def test_a_ticks_waits_sum_to_its_load(seen):
+    load = seen[3]["load"]
+    assert 5 < load["now"] < 10
+    assert sum(load["waits"].values()) == pytest.approx(load["now"], abs=0.01)

@@ -1,0 +1,75 @@
+"""One text for each kind of statement, however it is written and sent."""
+
+import threading
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dbtop.model.profile.statements import normalised
+from lab.matrix import EVERY_FLAVOUR
+from lab.pileups import send
+from lab.programs import records
+from lab.servers import Server, run_sql
+
+SAME = {
+    "SELECT c FROM t WHERE id = ?": [
+        "select  C\nfrom `t` where ID=12", "SELECT c FROM t WHERE id = -1.5e3;", "SELECT /* 7 */ c FROM t WHERE id='a''b'",
+        "SELECT c FROM t WHERE id = 0xFF", "SELECT c FROM t WHERE id = _utf8mb4'x'", "SELECT `c` FROM `t` WHERE `id` = ?",
+        "SELECT c FROM t WHERE id = NAME_CONST('n',5)", "SELECT c FROM t WHERE id = x'00' -- why",
+    ],
+    "SELECT * FROM t1 WHERE a IN (...)": [
+        "SELECT * FROM t1 WHERE a IN (1)", "select * from t1 where a in(1,2, 3)", "SELECT * FROM t1 WHERE a IN ('a', NULL)",
+        "SELECT * FROM `t1` WHERE `a` IN (...)", "SELECT * FROM t1 WHERE a IN (1,2,3,4,5,6,", "SELECT * FROM t1 WHERE a IN (-1,-2)",
+    ],
+    "INSERT INTO db.t(a, b) VALUES (...)": [
+        "INSERT INTO db.t (a,b) VALUES (1,'x')", "insert into `db`.`t`(a, b) values(1,NULL),(2,'y'),(3,'z')",
+        "INSERT INTO `db` . `t` ( `a` , `b` ) VALUES (...) /* , ... */", "INSERT INTO db.t (a,b) VALUES (1,2),(3,4),(5,",
+    ],
+    "INSERT INTO t VALUES (?, NOW())": ["INSERT INTO t VALUES (1, now())", "INSERT INTO t VALUES (1,NOW()),(2,NOW())"],
+    "UPDATE t SET k = k + ? WHERE v IS NULL": ["UPDATE t SET k=k+1 WHERE v IS NULL", "update t set k = k + 22 where v is null"],
+}  # fmt: skip
+LITERALS = st.integers(-(10**12), 10**12).map(str) | st.text("aZ ,()?#`-").map("'Z{}'".format) | st.just("NULL")
+
+
+@pytest.mark.parametrize(("wanted", "sql"), [(wanted, sql) for wanted, texts in SAME.items() for sql in texts])
+def test_spellings_of_one_statement(wanted, sql):
+    assert normalised(sql) == wanted
+
+
+@given(st.lists(st.lists(LITERALS, min_size=2, max_size=9), min_size=1, max_size=9), st.sampled_from([",", " ,\n\t"]))
+def test_literals_lengths_and_spacing_do_not_matter(rows, comma):
+    values = comma.join(f"({comma.join(row)})" for row in rows)
+    assert normalised(f"INSERT INTO t VALUES {values}") == "INSERT INTO t VALUES (...)"
+    assert normalised(f"DELETE FROM t WHERE a IN ({comma.join(rows[0])})") == "DELETE FROM t WHERE a IN (...)"
+
+
+@given(st.text("ab1 ,.()'\"`?\\/*-#\n\ufffd", max_size=60))
+def test_any_text_gives_one_short_line(sql):
+    assert "\n" not in normalised(sql) or "`" in sql
+    assert len(normalised(sql * 2000)) <= 1003
+
+
+def test_different_statements_stay_apart():
+    texts = ["SELECT a FROM t1", "SELECT a FROM t2", "SELECT b FROM t1", "SELECT a - 1 FROM t1", "SELECT a + 1 FROM t1"]
+    assert len(set(map(normalised, texts))) == len(texts)
+
+
+@pytest.mark.parametrize("flavour", EVERY_FLAVOUR)
+def test_prepared_stored_huge_and_ill_encoded_statements(flavour):
+    with Server(flavour) as server:
+        server.session("CREATE PROCEDURE nap(n INT) SELECT SLEEP(n) AS in_procedure")
+        send(server.session(), "CALL nap(60)")
+        send(server.session("PREPARE s FROM 'SELECT SLEEP(?) AS prepared'", "SET @n = 60"), "EXECUTE s USING @n")
+        send(server.session(), f"SELECT SLEEP(60) AS huge FROM DUAL WHERE 7 IN ({','.join(map(str, range(170_000)))})")
+        send(server.session(), f"SELECT SLEEP(60) AS long_text, LENGTH('{'secret' * 180_000}')")
+        send(server.session("SET NAMES binary"), b"SELECT SLEEP(60) AS ill, '\xff\xfe secret \xc3' /* \xe9 */")
+        server.sysbench("oltp_point_select", 2, "--db-ps-mode=auto", "--tables=1")
+        (profile,) = records("profile", *server.flags, "--seconds", 3, "--by", "statement")
+    loads = {row["statement"]: row["load"] for row in profile["rows"]}
+    for name in ("in_procedure", "prepared", "huge", "long_text", "ill"):
+        found = [load for statement, load in loads.items() if f"SLEEP(?) AS {name}" in (statement or "")]
+        assert found == [pytest.approx(1)], (name, loads)
+    assert loads["SELECT c FROM sbtest1 WHERE id = ?"] > 0
+    assert "secret" not in str(loads)
