@@ -50,13 +50,23 @@ def print_table(title: str, head: Sequence[str], rows: Iterable[Sequence[object]
 
 
 def tree_usage(pid: int) -> tuple[float, float, int, int]:
-    """CPU seconds, resident MiB, open descriptors and processes, of a process and its descendants."""
+    """CPU seconds, MiB of PSS, open descriptors and processes, of a process and its descendants."""
     processes = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
     cpu_s = mib = descriptors = 0
     for process in processes:
         with contextlib.suppress(psutil.Error, OSError):
             tasks = Path(f"/proc/{process.pid}/task").glob("*/schedstat")
             cpu_s += sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
-            mib += process.memory_info().rss / 2**20
+            mib += process.memory_full_info().pss / 2**20
             descriptors += process.num_fds()
     return cpu_s, mib, descriptors, len(processes)
+
+
+def thread_cpu_s(server) -> Callable[[], float]:
+    """A clock for the thread of the newest connection, which is dbtop's."""
+    query = "SELECT THREAD_OS_ID FROM performance_schema.threads WHERE PROCESSLIST_ID < CONNECTION_ID() "
+    query += "ORDER BY PROCESSLIST_ID DESC LIMIT 1"
+    if server.is_mariadb:
+        query = "SELECT TID FROM information_schema.PROCESSLIST WHERE ID < CONNECTION_ID() ORDER BY ID DESC LIMIT 1"
+    ((tid,),) = server.sql(query)
+    return lambda: int(Path(f"/proc/{server.pid}/task/{tid}/schedstat").read_text().split()[0]) / 1e9

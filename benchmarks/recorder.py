@@ -8,71 +8,99 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from measure import median_of, print_table, tree_usage, wall_time
+from measure import median_of, print_table, thread_cpu_s, tree_usage, wall_time
 from msgspec.structs import replace
 
 from dbtop.feed.cursor import Cursor
+from dbtop.model.profile.looks import DigestReading, Look
+from dbtop.model.streams import Sample, streams_of
+from dbtop.recording.archive import Archive
 from dbtop.recording.entries import EntryMaker
-from dbtop.recording.files import FileReader, WritableFile
-from dbtop.recording.writer import Writer
+from dbtop.recording.files import FileReader
+from lab.builds import MAIN_FLAVOURS
 from lab.disks import busy_devices
 from lab.programs import DBTOP, running
 from lab.servers import Server, redo_options
 
 WATCHED_S, DAY_S = 180, 86_400
+TARGETS = {
+    "CPU, with its children": "2% of a core",
+    "CPU in the server": "1.5% of a core",
+    f"Memory, at the start and after {WATCHED_S} s": "flat",
+    "A day's size": "100 MB",
+    "`dbtop replay --from` in a day, whole command": "1 s",
+    "Opening and a seek on the screen, with its plots": "1 s",
+    "`dbtop profile` of an hour": "1 s",
+    "`dbtop profile --by wait` of the day": "1 s",
+}
 
 
-def record(path: Path) -> list[list[str]]:
-    with Server("mysql-8.4", *redo_options("mysql-8.4", 2048)) as server, busy_devices(10):
-        server.sysbench("oltp_read_write", 4, "--rate=50")
+def record(path: Path, flavour: str) -> list[str]:
+    with Server(flavour, *redo_options(flavour, 2048)) as server, busy_devices(10):
+        server.sysbench("oltp_read_write", 48, "--rate=50")
         with running(DBTOP, "record", path, *server.flags, stderr=subprocess.DEVNULL) as recorder:
             time.sleep(20)
-            before = tree_usage(recorder.pid)
+            in_server = thread_cpu_s(server)
+            before, server_before = tree_usage(recorder.pid), in_server()
             time.sleep(WATCHED_S)
-            after = tree_usage(recorder.pid)
+            after, server_after = tree_usage(recorder.pid), in_server()
             recorder.terminate()
             recorder.wait()
-    return [
-        ["CPU, with its writer", f"{(after[0] - before[0]) / WATCHED_S:.2%} of a core", "1%"],
-        [f"Memory, at the start and after {WATCHED_S} s", f"{before[1]:.1f} and {after[1]:.1f} MiB", "flat"],
+    shares = (after[0] - before[0], server_after - server_before)
+    return [*(f"{cpu_s / WATCHED_S:.2%}" for cpu_s in shares), f"{before[1]:.1f} and {after[1]:.1f} MiB"]
+
+
+def moved(sample: Sample, to: float) -> Sample:
+    timed = [
+        replace(o, time=round(o.time + to - sample.time, 3)) for kind in (Look, DigestReading) for o in sample.all(kind)
     ]
+    return replace(sample, time=to, streams=sample.streams | streams_of(timed))
 
 
 def stretch_to_a_day(source: Path, day: Path) -> float:
-    """Writes its whole segments over and over, three ticks a commit as the recorder does. Returns the first time."""
+    """Writes its whole segments over and over. Returns the first time."""
     with closing(FileReader(str(source))) as reader:
         steps = list(Cursor(reader))[60:180]
     maker, start = EntryMaker(keep_literals=False), steps[0].sample.time
-    with closing(WritableFile(str(day), None)) as file:
-        writer = Writer(file.database)
+    with closing(Archive(str(day))) as archive:
         timed = zip(range(DAY_S), itertools.cycle(steps))
-        entries = (maker.make(s._replace(sample=replace(s.sample, time=start + n))) for n, s in timed)
-        while batch := list(itertools.islice(entries, 3)):
-            writer.append(batch)
+        entries = (maker.make(s._replace(sample=moved(s.sample, start + n))) for n, s in timed)
+        while batch := list(itertools.islice(entries, 20)):
+            archive.append(batch)
+            archive.settle()
     return start
 
 
-def main() -> None:
+def figures(flavour: str) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
-        rows = record(Path(folder, "short"))
-        day = Path(folder, "day")
+        costs, day = record(Path(folder, "short"), flavour), Path(folder, "day")
         start = stretch_to_a_day(Path(folder, "short"), day)
-        rows.append(["A day's size", f"{day.stat().st_size / 1e6:.0f} MB", "100 MB"])
 
-        def command_s() -> float:
-            return wall_time(
-                [DBTOP, "replay", str(day), "--from", str(start + random.randrange(DAY_S)), "--count", "1"]
-            )
+        def some_time() -> float:
+            return start + random.randrange(DAY_S - 3600)
+
+        def command_s(command: str, *flags: object) -> float:
+            return wall_time([DBTOP, command, str(day), *map(str, flags)])
 
         def seek_s() -> float:
             began = time.monotonic()
             with closing(FileReader(str(day))) as reader:
-                Cursor(reader).seek(reader.tick_at(start + random.randrange(DAY_S)))
+                Cursor(reader).seek(reader.tick_at(some_time()))
             return time.monotonic() - began
 
-        rows.append(["`dbtop replay --from` in a day, whole command", f"{median_of(9, command_s):.2f} s", "1 s"])
-        rows.append(["Opening and a seek on the screen, with its plots", f"{median_of(9, seek_s):.2f} s", "1 s"])
-    print_table("The recorder at 1 Hz, with 10 busy devices beside the server's", ["Measure", "Result", "Target"], rows)
+        measures = (
+            lambda: command_s("replay", "--from", some_time(), "--count", 1),
+            seek_s,
+            lambda: command_s("profile", "--from", (hour := some_time()), "--to", hour + 3600),
+            lambda: command_s("profile", "--by", "wait"),
+        )
+        return [*costs, f"{day.stat().st_size / 1e6:.0f} MB", *(f"{median_of(9, each):.2f} s" for each in measures)]
+
+
+def main() -> None:
+    rows = zip(TARGETS, *map(figures, MAIN_FLAVOURS), TARGETS.values(), strict=True)
+    title = "The recorder at 1 Hz, beside 48 connections, 50 transactions a second and 10 more busy devices"
+    print_table(title, ["Measure", *MAIN_FLAVOURS, "Target"], rows)
 
 
 if __name__ == "__main__":

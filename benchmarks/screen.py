@@ -20,7 +20,7 @@ from lab.terminal import terminal
 
 DOLPHIE = "dolphie==6.18.*"
 PAIRS, WINDOW_S = 80, 1.95
-TARGETS = {"first_data_s": 1 / 4, "cpu_pct": 1 / 10, "rss_mib": 2 / 3, "tty_kib_per_s": 1 / 3}
+TARGETS = {"first_data_s": 1 / 4, "cpu_pct": 0.15, "pss_mib": 1, "tty_kib_per_s": 1 / 3}
 TITLES = ["First data, s", "CPU, % of a core", "Memory, MiB", "Traffic, KiB/s"]
 
 
@@ -38,6 +38,7 @@ def cost(server: Server) -> None:
     threading.Thread(target=updates.serve_forever, daemon=True).start()
     commands = {
         "dbtop": [DBTOP, *server.flags],
+        "dbtop --stacks off": [DBTOP, *server.flags, "--stacks", "off"],
         "dolphie": [
             *(dolphie(), "-u", "root", "-S", server.socket, "--mycnf-file", "/dev/null", "--config-file", "/dev/null"),
             *("--pypi-repo", f"http://127.0.0.1:{updates.server_port}/"),
@@ -50,10 +51,10 @@ def cost(server: Server) -> None:
             runs[name].append(run_tool("tuicost", "8.4.", ["env", "LC_ALL=C.UTF-8", *command]))
     end(load)
     medians = {name: [statistics.median(run[key] for run in runs[name]) for key in TARGETS] for name in commands}
-    ratios = [f"{a / b:.2f} (target {t:.2f})" for a, b, t in zip(*medians.values(), TARGETS.values(), strict=True)]
-    print_table(
-        "The screen at 160x50", ["", *TITLES], [*([name, *row] for name, row in medians.items()), ["Ratio", *ratios]]
-    )
+    peer = medians.pop("dolphie")
+    rows = [[name, *(f"{a} ({a / b:.2f})" for a, b in zip(row, peer, strict=True))] for name, row in medians.items()]
+    rows += [["dolphie", *peer], ["Target ratio", *(f"{target:.2f}" for target in TARGETS.values())]]
+    print_table("The screen at 160x50, and its ratio to dolphie", ["", *TITLES], rows)
 
 
 def throughput(server: Server) -> None:
@@ -73,7 +74,7 @@ def throughput(server: Server) -> None:
     connection = server.session("SET GLOBAL innodb_flush_log_at_trx_commit = 2")
     server.sysbench("oltp_read_write", 32)
     with terminal(160, 50) as screen:
-        screen.run(*server.flags, "--stacks=always", before="setsid -w")  # Or the shell would take the terminal back.
+        screen.run(*server.flags, before="setsid -w")  # Or the shell would take the terminal back.
         screen.shows("none stopped")
         time.sleep(10)
         processes = screen.processes()[1:]
@@ -86,8 +87,8 @@ def throughput(server: Server) -> None:
                 process.kill()
     low, median, high = statistics.quantiles(ratios)
     head = [f"Median of {PAIRS} pairs", "Middle half", "dbtop and its sampler"]
-    row = [f"{median:.1%} (target 95%)", f"{low:.1%} to {high:.1%}", f"{share:.1%} of a core"]
-    print_table("sysbench with the screen open and sampling always, over without", head, [row])
+    row = [f"{median:.1%} (target 97%)", f"{low:.1%} to {high:.1%}", f"{share:.1%} of a core"]
+    print_table("sysbench with the screen open and the profile on, over without", head, [row])
 
 
 def main() -> None:

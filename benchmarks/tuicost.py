@@ -29,11 +29,12 @@ def tree(pid: int) -> list[int]:
 
 
 def usage(pid: int) -> tuple[float, float]:
-    """CPU seconds, reaped children included, and resident MiB of a process tree."""
+    """CPU seconds, reaped children included, and MiB of PSS of a process tree."""
     stats = [Path(f"/proc/{p}/stat").read_text().rpartition(")")[2].split() for p in tree(pid)]
     ticks = sum(int(field) for stat in stats for field in stat[11:15])
-    pages = sum(int(stat[21]) for stat in stats)
-    return ticks / os.sysconf("SC_CLK_TCK"), pages * os.sysconf("SC_PAGE_SIZE") / 2**20
+    rollups = (Path(f"/proc/{p}/smaps_rollup").read_text() for p in tree(pid))
+    kib = sum(int(line.split()[1]) for rollup in rollups for line in rollup.splitlines() if line.startswith("Pss:"))
+    return ticks / os.sysconf("SC_CLK_TCK"), kib / 1024
 
 
 def drain(terminal: int, until: float, marker: bytes | None = None) -> bytes:
@@ -61,7 +62,7 @@ def main() -> None:
         drain(terminal, start + WARM_UP_S)
         before, _ = usage(pid)
         sent = len(drain(terminal, time.monotonic() + STEADY_S))
-        after, rss = usage(pid)
+        after, pss = usage(pid)
     finally:
         os.killpg(pid, signal.SIGKILL)
     print(
@@ -69,7 +70,7 @@ def main() -> None:
             {
                 "first_data_s": first,
                 "cpu_pct": round((after - before) / STEADY_S * 100, 1),
-                "rss_mib": round(rss),
+                "pss_mib": round(pss),
                 "tty_kib_per_s": round(sent / STEADY_S / 1024, 1),
             }
         )

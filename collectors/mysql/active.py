@@ -1,16 +1,16 @@
 """The connections that are at work, read ten times a second. These queries take no latch and no temporary table."""
 
-from ...model.profile.waits import is_committing
 import re
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ...model.profile.looks import BACKGROUND, CLIENT, REPLICATION, Row, Work
 from ...model.profile.statements import normalised, takes_row_locks
+from ...model.profile.waits import is_committing
 from ...model.sessions import Session
 from ..profile.crowds import sampled
 from .channel import PERFORMANCE_SCHEMA, Channel, whole
@@ -19,7 +19,8 @@ from .identities import Identities
 from .packets import cells
 from .sessions import LISTED_LENGTH, THREADS, session_of
 
-ACTIVE_THREADS = f"{THREADS} AND PROCESSLIST_COMMAND NOT IN ('Sleep', 'Daemon')"
+_AT_WORK = "PROCESSLIST_COMMAND NOT IN ('Sleep', 'Daemon')"
+ACTIVE_THREADS = f"{THREADS} AND {_AT_WORK}"
 FULL_PROCESSLIST = "SHOW FULL PROCESSLIST"
 _DIGESTS = (
     "SELECT THREAD_ID, DIGEST_TEXT FROM performance_schema.events_statements_current "
@@ -46,15 +47,21 @@ class ActiveReader:
         self._answers_s: deque[float] = deque(maxlen=8)
         self._cut: dict[int | None, str] = {}
         self._whole_texts: dict[str | None, str] = {}
+        self.connected: set[int] = set()
+        """Those that the last `read` came across."""
         self.server_s = 0.0
         """An estimate of the CPU time that the server has spent on these queries."""
 
-    def read(self, channel: Channel, settings: Mapping[str, str], row_waiters: int) -> tuple[list[Active], float]:
-        """In random order. Also how many connections each stands for."""
+    def read(
+        self, channel: Channel, settings: Mapping[str, str], row_waiters: int, watched: Collection[int]
+    ) -> tuple[list[Active], float]:
+        """In random order. Also how many connections each stands for. It comes across the `watched` even if idle."""
         self._has_threads = settings.get("performance_schema") == "ON"
         self._has_digests = Costs(settings).has_data_lock_waits
-        packets, scale = sampled(self._list(channel))
+        query = f"{THREADS} AND ({_AT_WORK} OR {_is_among(watched)})" if watched else ACTIVE_THREADS
+        packets, scale = sampled(self._list(channel, query, _starts(watched), is_timed=True))
         self._cut.clear()
+        self.connected.clear()
         listed = [active for packet in packets if (active := self._active(channel, packet))]
         if row_waiters:
             lockers = [n for n, active in enumerate(listed) if _may_wait_for_a_row(active.row.work)]
@@ -65,13 +72,10 @@ class ActiveReader:
 
     def statements_now(self, channel: Channel, earlier: list[Active]) -> dict[int | None, str | None]:
         """By connection, of those that are still or again at work."""
-        ids = [str(active.row.connection) for active in earlier]
-        starts = tuple(bytes([len(number)]) + number.encode() for number in ids)
-        packets = (
-            packet
-            for packet in self._list(channel, f" AND PROCESSLIST_ID IN ({','.join(ids)})")
-            if packet.startswith(starts)
-        )
+        ids = [active.row.connection or 0 for active in earlier]
+        starts = _starts(ids)
+        listed = self._list(channel, f"{ACTIVE_THREADS} AND {_is_among(ids)}")
+        packets = (packet for packet in listed if packet.startswith(starts))
         return {whole(row[0]): normalised(row[7]) for row in map(cells, packets) if row[7]}
 
     def completed(self, channel: Channel, rows: list[Row]) -> list[Row]:
@@ -93,21 +97,23 @@ class ActiveReader:
             self._whole_texts[cut] = text
         return replace(row, work=replace(row.work, statement=self._whole_texts.get(cut, cut)))
 
-    def _list(self, channel: Channel, condition: str = "") -> list[bytes]:
+    def _list(
+        self, channel: Channel, query: str, kept: tuple[bytes, ...] = (), *, is_timed: bool = False
+    ) -> list[bytes]:
         with channel.lock:
             began = time.monotonic() - time.thread_time()
             packets = None
             if self._has_threads:
-                packets = channel.try_packets(ACTIVE_THREADS + condition, PERFORMANCE_SCHEMA, "threads")
+                packets = channel.try_packets(query, PERFORMANCE_SCHEMA, "threads")
             if packets is None:
                 self._has_threads = False
                 packets = [
                     packet
                     for packet in channel.packets(FULL_PROCESSLIST)
-                    if not _IDLE_ROW.search(packet, max(0, len(packet) - 32))
+                    if not _IDLE_ROW.search(packet, max(0, len(packet) - 32)) or packet.startswith(kept)
                 ]
             waited_s = time.monotonic() - time.thread_time() - began
-        if not condition:
+        if is_timed:
             # The server sends rows while we read them, so it takes at least about as long as we do.
             self._answers_s.append(max(waited_s, 1e-6 * channel.last_rows))
         self.server_s += min(self._answers_s)  # The others also waited for a CPU.
@@ -116,6 +122,7 @@ class ActiveReader:
     def _active(self, channel: Channel, packet: bytes) -> Active | None:
         row = cells(packet)
         session = session_of(row if self._has_threads else (*row[:8], None, None))
+        self.connected.add(session.id)
         if session.id == channel.id or not (session.is_active or (session.query and session.command != "Sleep")):
             return None
         statement = normalised(session.query) if session.query else None
@@ -127,6 +134,15 @@ class ActiveReader:
         work = Work(role, statement, session.state, session.user, _PORT.sub("", session.host), session.db, program)
         # An applier's time is its lag.
         return Active(Row(work, session.id, session.tid or tid), session.time_s, session.time_s < 2 or role != CLIENT)
+
+
+def _is_among(ids: Collection[int]) -> str:
+    return f"PROCESSLIST_ID IN ({','.join(map(str, ids))})"
+
+
+def _starts(ids: Collection[int]) -> tuple[bytes, ...]:
+    """How the packets of these connections' rows begin."""
+    return tuple(b"%c%d" % (len(str(number)), number) for number in ids)
 
 
 def _may_wait_for_a_row(work: Work) -> bool:

@@ -11,6 +11,7 @@ from ..mysql.active import Active, ActiveReader
 from ..mysql.channel import Channel
 from ..source import Context, Read, Source
 from ..stacks.glances import SOCKET_CALLS, Glance
+from .brief import BriefStatements
 
 _MOST_THREADS = 32
 _KEEPING_ROW_S = 15e-6  # What the model and the recording later spend on it.
@@ -19,6 +20,7 @@ _KEEPING_ROW_S = 15e-6  # What the model and the recording later spend on it.
 class _Looker:
     def __init__(self, context: Context) -> None:
         self._context, self._reader = context, ActiveReader(context.identities)
+        self._brief, self._scale = BriefStatements(), 1.0
 
     def looks(self) -> Iterator[Look]:
         context = self._context
@@ -29,11 +31,16 @@ class _Looker:
 
     def _look(self, channel: Channel) -> Look:
         context, began = self._context, self._spent_s()
-        listed, scale = self._reader.read(channel, context.sql.settings, context.sql.row_waiters)
+        watched = self._brief.watch() if self._scale == 1 else {}
+        asked = Glance(dict.fromkeys(watched.values(), 0), wants_stacks=False)
+        before = context.sampler.glance(asked) if watched else None
+        listed, self._scale = self._reader.read(channel, context.sql.settings, context.sql.row_waiters, watched)
         now, rows = time.time(), self._joined(channel, listed)
         rows = self._reader.completed(channel, rows)
+        if before and self._scale == 1:
+            rows = self._brief.corrected(rows, before, self._reader.connected)
         cost_s = max(0.0, self._spent_s() - began) + _KEEPING_ROW_S * len(rows)
-        return Look(round(now, 3), context.pace.weigh(cost_s, by_sql=True), tuple(rows), scale)
+        return Look(round(now, 3), context.pace.weigh(cost_s, by_sql=True), tuple(rows), self._scale)
 
     def _spent_s(self) -> float:
         return time.thread_time() + self._reader.server_s + self._context.sampler.glanced_s
@@ -50,6 +57,8 @@ class _Looker:
         kinds = {a.row.tid or 0: hash((a.row.work.statement, a.row.work.state)) for a in asked}
         glimpses = self._context.sampler.glance(Glance(kinds), confirm) if kinds else None
         threads = {row.tid: row.thread for row in glimpses or ()}
+        young = (active.row for active in asked if active.is_young and glimpses)
+        self._brief.learn(row for row in young if later.get(row.connection) != row.work.statement)
         return [_with_thread(active, threads.get(active.row.tid), later) for active in listed]
 
 

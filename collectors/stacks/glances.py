@@ -15,6 +15,7 @@ class Glance(Struct, frozen=True, array_like=True):
 
     None asks for every connection's thread that is not idle.
     """
+    wants_stacks: bool = True
 
 
 Reply = Sweep | list[Row] | str

@@ -1,6 +1,5 @@
 """Steadiness, chains and stack labels, on cases made by hand."""
 
-from dbtop.model.sample import DiskReading
 import pytest
 
 from dbtop.model.sample import (

@@ -1,17 +1,17 @@
 """Clients that time their own statements, as the oracle for the profile."""
 
-from concurrent.futures import ThreadPoolExecutor
-from .programs import records
 import contextlib
 import random
 import threading
 import time
 from collections import Counter
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 
 import pymysql
 
 from .disks import LoopDisk, throttled
+from .programs import records
 from .servers import TABLE_ROWS, Server, run_sql
 
 
@@ -31,10 +31,15 @@ SLEEPER = Client("do sleep(0.05)", "DO SLEEP(?)", "sleep", period_s=0.1)
 LOCKER = Client(
     "SELECT v FROM hot WHERE id = 1 FOR UPDATE", "SELECT v FROM hot WHERE id = ? FOR UPDATE", "row lock", 0.05, 2
 )
-WRITER = Client("INSERT INTO log VALUES (NULL, {n})", "INSERT INTO log VALUES (...)", "log flush", count=2)
+WRITER = Client("UPDATE log SET v = v + 1", "UPDATE log SET v = v + ?", "log flush")
 READER = Client("SELECT c FROM sbtest2 WHERE id = {n}", "SELECT c FROM sbtest2 WHERE id = ?", "disk read", count=2)
-BRIEF = Client("SELECT BENCHMARK(700, SHA1({n}))", "SELECT BENCHMARK(?, sha1(?))", "CPU")
+BRIEF = Client("SELECT BENCHMARK(900, SHA1({n}))", "SELECT BENCHMARK(?, sha1(?))", "CPU")
 MIXED = (SCAN, SLEEPER, LOCKER, WRITER, READER, BRIEF)
+
+
+def brief_client(server):
+    """It takes about 0.2 ms, and MySQL hashes more slowly."""
+    return BRIEF if server.is_mariadb else replace(BRIEF, sql=BRIEF.sql.replace("900", "200"))
 
 
 class Timings:
@@ -76,15 +81,16 @@ def timed(server, clients):
 
 @contextlib.contextmanager
 def mixed_load(flavour):
-    """Each of `MIXED` waits for one thing: a slow disk, a pool that holds little, and a row that is mostly locked."""
+    """Each of `MIXED` waits for one thing: a slow disk, a cold pool, and a row that is mostly locked."""
     with (
         LoopDisk(1000) as disk,
-        Server(flavour, "--innodb-buffer-pool-size=16M", datadir=disk.mount / "data") as server,
+        Server(flavour, datadir=disk.mount / "data") as server,
     ):
         holder = server.session(
             "CREATE TABLE hot (id INT PRIMARY KEY, v INT)",
             "INSERT INTO hot VALUES (1, 1)",
-            "CREATE TABLE log (id INT AUTO_INCREMENT PRIMARY KEY, v INT)",
+            "CREATE TABLE log (id INT PRIMARY KEY, v INT)",
+            "INSERT INTO log VALUES (1, 1)",
         )
         stop = threading.Event()
 
@@ -97,7 +103,7 @@ def mixed_load(flavour):
         holding = threading.Thread(target=hold, daemon=True)
         holding.start()
         try:
-            with throttled(server.pid, disk, 100), timed(server, MIXED) as timings:
+            with throttled(server.pid, disk, 50), timed(server, [*MIXED[:-1], brief_client(server)]) as timings:
                 yield server, timings
         finally:
             stop.set()

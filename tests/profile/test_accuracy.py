@@ -1,4 +1,4 @@
-"""The profile against what the clients timed. benchmarks/profile.py has the errors."""
+"""The profile against what the clients timed. benchmarks/looks.py has the errors."""
 
 from collections import Counter
 
@@ -33,8 +33,7 @@ def test_each_statements_load_is_within_5_percent_of_the_whole(seen, tier):
 @pytest.mark.parametrize("client", MIXED, ids=lambda client: client.statement)
 def test_waits_are_told_apart(seen, client):
     waits = waits_of(seen[0][WITH_THREADS], client.statement)
-    assert waits.most_common(1)[0][0] == client.wait, waits
-    assert all(waits[other.wait] < 0.15 * waits.total() for other in MIXED if other.wait != client.wait), waits
+    assert waits[client.wait] > 0.75 * waits.total(), waits
 
 
 def test_threads_alone_give_the_load_and_its_waits(seen):

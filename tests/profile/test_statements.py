@@ -1,8 +1,5 @@
 """One text for each kind of statement, however it is written and sent."""
 
-import threading
-import time
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,25 +8,39 @@ from dbtop.model.profile.statements import normalised
 from lab.matrix import EVERY_FLAVOUR
 from lab.pileups import send
 from lab.programs import records
-from lab.servers import Server, run_sql
+from lab.servers import Server
 
 SAME = {
     "SELECT c FROM t WHERE id = ?": [
-        "select  C\nfrom `t` where ID=12", "SELECT c FROM t WHERE id = -1.5e3;", "SELECT /* 7 */ c FROM t WHERE id='a''b'",
-        "SELECT c FROM t WHERE id = 0xFF", "SELECT c FROM t WHERE id = _utf8mb4'x'", "SELECT `c` FROM `t` WHERE `id` = ?",
-        "SELECT c FROM t WHERE id = NAME_CONST('n',5)", "SELECT c FROM t WHERE id = x'00' -- why",
+        "select  C\nfrom `t` where ID=12",
+        "SELECT c FROM t WHERE id = -1.5e3;",
+        "SELECT /* 7 */ c FROM t WHERE id='a''b'",
+        "SELECT c FROM t WHERE id = 0xFF",
+        "SELECT c FROM t WHERE id = _utf8mb4'x'",
+        "SELECT `c` FROM `t` WHERE `id` = ?",
+        "SELECT c FROM t WHERE id = NAME_CONST('n',5)",
+        "SELECT c FROM t WHERE id = x'00' -- why",
     ],
     "SELECT * FROM t1 WHERE a IN (...)": [
-        "SELECT * FROM t1 WHERE a IN (1)", "select * from t1 where a in(1,2, 3)", "SELECT * FROM t1 WHERE a IN ('a', NULL)",
-        "SELECT * FROM `t1` WHERE `a` IN (...)", "SELECT * FROM t1 WHERE a IN (1,2,3,4,5,6,", "SELECT * FROM t1 WHERE a IN (-1,-2)",
+        "SELECT * FROM t1 WHERE a IN (1)",
+        "select * from t1 where a in(1,2, 3)",
+        "SELECT * FROM t1 WHERE a IN ('a', NULL)",
+        "SELECT * FROM `t1` WHERE `a` IN (...)",
+        "SELECT * FROM t1 WHERE a IN (1,2,3,4,5,6,",
+        "SELECT * FROM t1 WHERE a IN (-1,-2)",
     ],
     "INSERT INTO db.t(a, b) VALUES (...)": [
-        "INSERT INTO db.t (a,b) VALUES (1,'x')", "insert into `db`.`t`(a, b) values(1,NULL),(2,'y'),(3,'z')",
-        "INSERT INTO `db` . `t` ( `a` , `b` ) VALUES (...) /* , ... */", "INSERT INTO db.t (a,b) VALUES (1,2),(3,4),(5,",
+        "INSERT INTO db.t (a,b) VALUES (1,'x')",
+        "insert into `db`.`t`(a, b) values(1,NULL),(2,'y'),(3,'z')",
+        "INSERT INTO `db` . `t` ( `a` , `b` ) VALUES (...) /* , ... */",
+        "INSERT INTO db.t (a,b) VALUES (1,2),(3,4),(5,",
     ],
     "INSERT INTO t VALUES (?, NOW())": ["INSERT INTO t VALUES (1, now())", "INSERT INTO t VALUES (1,NOW()),(2,NOW())"],
-    "UPDATE t SET k = k + ? WHERE v IS NULL": ["UPDATE t SET k=k+1 WHERE v IS NULL", "update t set k = k + 22 where v is null"],
-}  # fmt: skip
+    "UPDATE t SET k = k + ? WHERE v IS NULL": [
+        "UPDATE t SET k=k+1 WHERE v IS NULL",
+        "update t set k = k + 22 where v is null",
+    ],
+}
 LITERALS = st.integers(-(10**12), 10**12).map(str) | st.text("aZ ,()?#`-").map("'Z{}'".format) | st.just("NULL")
 
 
@@ -69,7 +80,7 @@ def test_prepared_stored_huge_and_ill_encoded_statements(flavour):
         (profile,) = records("profile", *server.flags, "--seconds", 3, "--by", "statement")
     loads = {row["statement"]: row["load"] for row in profile["rows"]}
     for name in ("in_procedure", "prepared", "huge", "long_text", "ill"):
-        found = [load for statement, load in loads.items() if f"SLEEP(?) AS {name}" in (statement or "")]
-        assert found == [pytest.approx(1)], (name, loads)
+        found = [load for statement, load in loads.items() if f") AS {name}" in (statement or "")]
+        assert found == [pytest.approx(1)], (name, list(loads))
     assert loads["SELECT c FROM sbtest1 WHERE id = ?"] > 0
     assert "secret" not in str(loads)

@@ -58,7 +58,7 @@ class NativeDumper:
             if not isinstance(states, list):
                 return None
             meanwhile()
-            stacks = worker.receive(_STACKS_S)
+            stacks = worker.receive(_STACKS_S) if asked.wants_stacks else None
         return list({row.tid: row for row in (*states, *(stacks if isinstance(stacks, list) else ()))}.values())
 
     @contextlib.contextmanager
@@ -87,7 +87,7 @@ class _Worker:
 
     def ask(self, asked: Glance | None, patience_s: float) -> Reply | None:
         frames.send(self._requests, msgpack.encode(asked))
-        self._owed = 2 if asked else 1
+        self._owed = 2 if asked and asked.wants_stacks else 1
         return self.receive(patience_s)
 
     def catch_up(self, patience_s: float) -> bool:

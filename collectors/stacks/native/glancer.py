@@ -57,6 +57,8 @@ class Glancer:
         kinds = asked.kinds
         rows = self._at_work() if kinds is None else self._listed(kinds)
         yield list(rows.values())
+        if not asked.wants_stacks:
+            return
         alike: dict[Hashable, list[int]] = {}
         for tid, row in rows.items():
             assert row.thread

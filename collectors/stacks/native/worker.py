@@ -1,4 +1,4 @@
-"""The sampler's process. It answers a request for a sweep once, and a glance twice."""
+"""The sampler's process. It answers each request once, and a glance with stacks twice."""
 
 import ctypes
 import signal
