@@ -22,7 +22,7 @@ from .printing import say_notes
 from .recording_flags import add_recording_flags, start_recorder
 
 _EXAMPLES = """\
-  dbtop record /var/log/dbtop/db3.dbtop --max-age 7d
+  dbtop record /var/lib/dbtop/db3.dbtop --max-age 7d
   dbtop record night.dbtop --incidents-only --before 10m
   dbtop record night.dbtop --variable Threads_running --threshold 50 --cycles 3
   dbtop record db3.dbtop --group dba --metrics /var/lib/node_exporter/dbtop.prom

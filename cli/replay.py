@@ -19,7 +19,7 @@ from .sources import add_source_flags, open_path, say_damage
 
 _EXAMPLES = """\
   dbtop replay night.dbtop --from 03:05         open the screen there; ] jumps to the next finding
-  dbtop replay --follow /var/log/dbtop/db3.dbtop  watch a colleague's live recording
+  dbtop replay --follow /var/lib/dbtop/db3.dbtop  watch a colleague's live recording
   dbtop replay diskstats.txt --format text      a pt-diskstats capture
   dbtop replay status.txt --redo-capacity 2G --format json
 """

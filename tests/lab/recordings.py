@@ -6,6 +6,9 @@ import zlib
 from contextlib import closing
 
 from dbtop.feed.cursor import Cursor
+from dbtop.model.step import State, Stepped, step
+from dbtop.recording.archive import Archive
+from dbtop.recording.entries import EntryMaker
 from dbtop.recording.files import FileReader
 
 from .programs import ROOT
@@ -35,3 +38,12 @@ def stored_bytes(path):
     tables = alter(path, "SELECT name FROM sqlite_master WHERE type = 'table'")
     values = [value for (table,) in tables for row in alter(path, f"SELECT * FROM {table}") for value in row]
     return b"".join(zlib.decompress(v[1:]) if isinstance(v, bytes) else str(v).encode() for v in values)
+
+
+def write_recording(path, samples):
+    state, maker = State(), EntryMaker(keep_literals=False)
+    with closing(Archive(str(path))) as archive:
+        for sample in samples:
+            before, (state, tick, _) = state, step(state, sample)
+            archive.append([maker.make(Stepped(before, sample, tick))])
+            archive.settle()

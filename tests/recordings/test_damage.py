@@ -3,17 +3,14 @@
 import json
 import random
 import zlib
-from contextlib import closing
 
 import pytest
 
 from dbtop.cli import replay
 from dbtop.feed import cursor
 from dbtop.model.errors import DbtopError
-from dbtop.recording.archive import Archive
-from dbtop.recording.entries import EntryMaker
 from lab.programs import ROOT, dbtop, records
-from lab.recordings import alter, copy_of, steps_of
+from lab.recordings import alter, copy_of, steps_of, write_recording
 
 BOMB = zlib.compress(bytes(200 << 20), 1)
 PAGE = 4096
@@ -22,11 +19,8 @@ PAGE = 4096
 @pytest.fixture(scope="module")
 def whole(tmp_path_factory):
     """The demo's real ticks, as today's recorder writes them."""
-    path, maker = tmp_path_factory.mktemp("whole") / "r", EntryMaker(keep_literals=False)
-    with closing(Archive(str(path))) as archive:
-        for stepped in steps_of(ROOT / "recording/demo.dbtop"):
-            archive.append([maker.make(stepped)])
-            archive.settle()
+    path = tmp_path_factory.mktemp("whole") / "r"
+    write_recording(path, [stepped.sample for stepped in steps_of(ROOT / "recording/demo.dbtop")])
     return path, [stepped.tick.time for stepped in steps_of(path)]
 
 

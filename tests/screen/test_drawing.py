@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from dbtop.feed.replay import ReplayFeed
 from dbtop.model.errors import DbtopError
 from dbtop.model.stacks.groups import Tally
-from dbtop.model.stacks.sweep import Frame, Stack
+from dbtop.model.stacks.sweep import Frame, KernelState, Stack, Sweep, Thread
 from dbtop.recording.files import FileReader
 from dbtop.themes.loading import BUILT_IN, ROLES, load_theme, starting_theme
 from dbtop.tui.controller import Controller
@@ -153,3 +153,13 @@ def test_the_starting_theme(tmp_path, monkeypatch):
     assert "line 1" in starting_theme(None)[1] or "end of document" in starting_theme(None)[1]
     monkeypatch.setenv("NO_COLOR", "1")
     assert starting_theme(None)[0].name == "monochrome"
+
+
+def test_threads_on_one_stack_keep_their_own_files(feed):
+    feed.settle()
+    reads = [KernelState("D", "pread64", file=path) for path in ("/data/lone.ibd", *["/data/hot.ibd"] * 49)]
+    threads = tuple(Thread(tid, "connection", 0, kernel) for tid, kernel in enumerate(reads))
+    sweep = Sweep(1.0, "native", 0.1, threads, (Stack((Frame(1, "pread64"), Frame(2, "fil_io"))),))
+    lines = draw_frame(feed.view._replace(tally=Tally([sweep])), Ui(page="stacks"), 120, 40)[0]
+    text = "\n".join("".join(part for part, _ in line) for line in lines)
+    assert ("49 × /data/hot.ibd" in text, "1 × /data/lone.ibd" in text) == (True, True)

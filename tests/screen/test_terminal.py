@@ -37,9 +37,9 @@ def test_under_load_then_frozen_then_stopped(flavour):
     with LoopDisk(2000) as disk, Server(flavour, datadir=disk.mount / "data") as server, terminal() as screen:
         server.sysbench("oltp_read_write", 8, "--rate=40")
         screen.run(*server.flags)
-        screen.shows("qps", f"{disk.name} data,redo", "headroom", "writing", "Press s")
+        screen.shows("qps", f"{disk.name} data,redo", "headroom", "writing", "─ Load")
         screen.press("s")
-        screen.shows("none stopped", "idle")
+        screen.shows("threads, none stopped", "idle")
         screen.quit()
 
         with disk.frozen():
