@@ -9,7 +9,7 @@ from ..model.profile.aggregate import OTHERS, Breakdown, Key
 from ..model.stacks.folding import unfolded
 from ..model.stacks.names import UNREAD, stack_labels
 from ..model.stacks.profile import Labels, Profile
-from ..model.text import UNKNOWN, duration, number, printable
+from ..model.text import UNKNOWN, duration, latency, number, printable
 from .fields import moment
 
 _WIDEST_CELL = 48
@@ -73,7 +73,7 @@ def profile_table(main: Stretch, other: Stretch | None, most: int | None, width:
         columns["change"] = [f"{'-' if row['change'] < 0 else '+'}{number(abs(row['change']))}" for row in shown]
     if any(row.get("calls_per_s") for row in shown):
         columns["calls/s"] = [number(row["calls_per_s"]) for row in shown]
-        columns["latency"] = [duration(row["latency_ms"] and row["latency_ms"] / 1000) for row in shown]
+        columns["latency"] = [latency(row["latency_ms"] and row["latency_ms"] / 1000) for row in shown]
         columns["rows"] = [number(row["rows_examined"]) for row in shown]
     table = [
         [cell.rjust(max(map(len, (title, *cells)))) for cell in (title, *cells)] for title, cells in columns.items()

@@ -14,7 +14,7 @@ from ..model.redo.sizing import LEAST_CYCLE_S
 from ..model.sample import Filesystem
 from ..model.stacks.groups import Group
 from ..model.stacks.names import basename
-from ..model.text import UNKNOWN, counted, duration, number, size
+from ..model.text import UNKNOWN, counted, duration, latency, number, size
 from ..model.tick import Tick
 
 _DAY_S = 86_400
@@ -139,14 +139,15 @@ def load_text(tick: Tick) -> str:
     parts = (
         f"{number(load.now)} now",
         load.usual is not None and f"usual {number(load.usual)}",
-        latency_s and f"{duration(latency_s)} a statement",
+        latency_s and f"{latency(latency_s)} a statement",
     )
     return ", ".join(part for part in parts if part)
 
 
-def calls_text(breakdown: Breakdown, statement: str) -> str:
+def calls_text(breakdown: Breakdown, statement: str, load: float) -> str:
+    """Nothing where the calls that have ended are not what makes its load, as in a stall."""
     calls = breakdown.calls.get(statement)
-    if not (calls and calls.count and breakdown.counted_s):
+    if not (calls and calls.count and breakdown.counted_s) or calls.seconds / breakdown.counted_s < load / 4 - 0.1:
         return ""
     rate, rows = calls.count / breakdown.counted_s, calls.rows_examined / calls.count
-    return f"{number(rate)}/s, {duration(calls.seconds / calls.count)}, {number(rows)} rows"
+    return f"{number(rate)}/s, {latency(calls.seconds / calls.count)}, {number(rows)} rows"

@@ -31,6 +31,13 @@ def duration(seconds: float | None) -> str:
     return f"{seconds / 86_400:.0f} days"
 
 
+def latency(seconds: float | None) -> str:
+    """Finer than `duration`, since most statements take under a millisecond."""
+    if seconds is None or seconds >= 100:
+        return duration(seconds)
+    return f"{number(seconds * 1000)} ms" if seconds < 0.9995 else f"{number(seconds)} s"
+
+
 def number(value: float | None) -> str:
     """At most five characters, with about three significant digits."""
     if value is None:

@@ -37,7 +37,7 @@ def wait_of_row(work: Work, thread: ThreadState | None) -> str:
         return _named_by(work.state) or _likely(work) or WORKING
     stack = NO_STACK if thread.stack is None or thread.kernel.state == "R" else unfolded(thread.stack)
     wait = wait_of(stack, thread.kernel)
-    if work.role == DUMPED:
+    if work.role == DUMPED and (work.statement is None or wait != waits.IN_INNODB):
         return wait
     if named := _named_by(work.state):
         return named

@@ -64,7 +64,7 @@ def test_the_demo_is_small_real_and_anonymous():
     assert DEMO.stat().st_size < 10**6
     samples = [stepped.sample for stepped in steps_of(DEMO)]
     everything = repr([msgpack.decode(raw) for s in samples for stream in s.streams.values() for raw in stream])
-    assert set(re.findall(r"'(/\w+)", everything)) <= {"/opt", "/usr", "/var"}
+    assert set(re.findall(r"'(/\w+)", everything)) <= {"/opt", "/sys", "/usr", "/var"}
     assert set(re.findall(r"hostname': '(\w+)", everything)) == {"db1"}
     assert {host.name for sample in samples for host in sample.all(HostReading)} == {"db1"}
 

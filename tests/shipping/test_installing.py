@@ -11,7 +11,7 @@ from lab.needs import root, tool
 from lab.programs import ROOT, dbtop
 from lab.servers import Server
 
-LAYERS = ("cli", "tui", "feed", "themes", "export", "recording", "collectors", "model")
+LAYERS = ("cli", "tui", "feed", "engine", "collectors", "importers", "recording", "export", "themes", "system", "model")
 
 
 def run(*command, **more):

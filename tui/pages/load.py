@@ -46,7 +46,7 @@ def _statements(window: Breakdown, width: int, height: int) -> list[Line]:
     leading = {statement: wait for (statement, wait), _ in reversed(window.loads())}
     lines: list[Line] = []
     for (statement,), part in [row for row in window.regrouped("statement").loads() if row[0][0]][: max(0, height)]:
-        wait, calls = leading[statement], fields.calls_text(window, statement)
+        wait, calls = leading[statement], fields.calls_text(window, statement, part)
         left: Line = [(f"{part / window.load:>5.0%}  ", "strong"), (cell(wait, 14), wait_role(wait)), (statement, "")]
         fits = calls and width - len(calls) - 23 >= min(len(statement), 60)
         lines.append(ends(left, [(f"  {calls}", "dim")] if fits else [], width))
