@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from msgspec import Raw, msgpack
 
-from ..model.profile.aggregate import DIMENSIONS, MOST_ROWS, Breakdown, aggregate
+from ..model.profile.aggregate import DIMENSIONS, MOST_ROWS, OF_STACKS, Breakdown, aggregate
 from ..model.profile.looks import DigestReading, Look
 from .format import pack, unpack
 from .reader import DAMAGE, Reader
@@ -89,17 +89,17 @@ class RollupWriter:
             self._due.clear()
             return
         looks, digests = _observations(self._reader, *bounds)
-        whole = aggregate(looks, (*DIMENSIONS, "stack"), digests=digests)
+        wholes = aggregate(looks, OF_STACKS), aggregate(looks, DIMENSIONS, digests=digests)
         times = [*(look.time for look in looks), *(reading.time for reading in digests)] or [0.0]
         blobs = [
-            pack(msgpack.encode({by: _summed(whole, by) for by in groupings})) for groupings in _GROUPINGS.values()
+            pack(msgpack.encode({by: _summed(wholes, by) for by in groupings})) for groupings in _GROUPINGS.values()
         ]
         with self._database as database:
             row = (first, self._reader.model, min(times), max(times), *blobs)
             database.execute("INSERT OR REPLACE INTO rollups VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
 
-def _summed(whole: Breakdown, by: tuple[str, ...]) -> Breakdown:
-    part = whole.regrouped(*by)
+def _summed(wholes: Sequence[Breakdown], by: tuple[str, ...]) -> Breakdown:
+    part = next(whole for whole in wholes if set(by) <= set(whole.by)).regrouped(*by)
     part.trim(_MOST_ROWS_A_SEGMENT)
     return part

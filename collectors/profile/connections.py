@@ -66,8 +66,12 @@ def _with_thread(active: Active, thread: ThreadState | None, later: dict[int | N
     row = active.row
     if thread and active.is_young:
         kernel = thread.kernel
-        # If it is idle again, any wait but for a CPU or a disk came after the statement.
-        is_its = later[row.connection] == row.work.statement if row.connection in later else kernel.state in ("R", "D")
+        is_its = later.get(row.connection) == row.work.statement
+        if not is_its:
+            row = replace(row, stray=thread.stack if kernel.state == "R" else None)
+            thread = ThreadState(kernel)
+            # If it is idle again, any wait but for a CPU or a disk came after the statement.
+            is_its = row.connection not in later and kernel.state in ("R", "D")
         if not is_its or (kernel.syscall in SOCKET_CALLS and kernel.state != "D" and not is_talking(row.work.state)):
             return replace(row, was_brief=True)
     return replace(row, thread=thread) if thread else row

@@ -3,19 +3,24 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from itertools import cycle
 from typing import Any
 
 from msgspec import Struct
 
 from ..stacks.folding import unfolded
+from ..stacks.signatures import CPU
+from ..stacks.sweep import KernelState
 from ..stacks.waits import is_nameless, telling_names
 from .borrowing import with_threads
-from .looks import Calls, DigestReading, Look, ThreadState, Work
+from .looks import CLIENT, Calls, DigestReading, Look, ThreadState, Work
 from .waits import wait_of_row
 
 OTHERS = "[others]"
 MOST_ROWS = 20_000
+OF_STACKS = ("wait", "function", "stack")
 Key = tuple[Any, ...]
+_RUNNING, _NO_WORK = KernelState("R"), Work(CLIENT)
 
 
 @lru_cache(maxsize=1024)
@@ -97,15 +102,26 @@ def aggregate(
     by: Sequence[str],
     within: Callable[[float], bool] = lambda _: True,
     digests: Iterable[DigestReading] = (),
+    *,
+    with_strays: bool = False,
 ) -> Breakdown:
-    """Of the looks whose time is `within` the range. The others only lend their stacks."""
+    """Of the looks whose time is `within` the range. The others only lend their stacks.
+
+    With strays, CPU time that has no stack takes one that was caught between statements, and loses its own statement.
+    That is so in any case where nothing but stacks is asked for.
+    """
     result, has_tids = Breakdown(tuple(by)), "tid" in by
+    strays = [ThreadState(_RUNNING, row.stray) for look in looks for row in look.rows if row.stray]
+    lent = cycle(strays) if strays and (with_strays or (set(by) <= set(OF_STACKS) and set(by) != {"wait"})) else None
     alike: defaultdict[tuple[Work, ThreadState | None, int | None], float] = defaultdict(float)
     for look, threads in with_threads(looks):
         if within(look.time):
             result.watched_s += look.weight
             for row, thread in zip(look.rows, threads, strict=True):
-                alike[row.work, thread, row.tid if has_tids else None] += look.weight * look.scale
+                if lent and thread and (thread.stack is None or row.was_brief) and wait_of_row(row.work, thread) == CPU:
+                    alike[_NO_WORK, next(lent), None] += look.weight * look.scale
+                else:
+                    alike[row.work, thread, row.tid if has_tids else None] += look.weight * look.scale
     columns = [_COLUMNS[name] for name in by]
     for evidence, seconds in alike.items():
         key = tuple([column(*evidence) for column in columns])

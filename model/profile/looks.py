@@ -42,6 +42,8 @@ class Row(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     thread: ThreadState | None = None
     was_brief: bool = False
     """The statement had ended by the time that its thread was read."""
+    stray: str | None = None
+    """The stack that its running thread had after the statement. It tells of the server's CPU, not of this row."""
 
 
 class Look(Observation, frozen=True, array_like=True):

@@ -145,7 +145,9 @@ class Tally:
     def _count(self, looks: Sequence[Look], since: float, unit: int) -> float:
         groups = dict(self._groups)  # Another thread may be drawing the old one.
         tids: dict[Group, set[int]] = {}
-        breakdown = aggregate(looks, ("wait", "thread", "statement", "tid"), lambda time: time >= since)
+        breakdown = aggregate(
+            looks, ("wait", "thread", "statement", "tid"), lambda time: time >= since, with_strays=True
+        )
         for (wait, seen, statement, tid), seconds in breakdown.spent_s.items():
             thread = seen or _UNREAD
             frames, path = _labels(thread.stack, thread.kernel.wchan)

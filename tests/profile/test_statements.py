@@ -1,11 +1,15 @@
 """One text for each kind of statement, however it is written and sent."""
 
+import threading
+from collections import Counter
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dbtop.model.profile.statements import normalised
 from lab.matrix import EVERY_FLAVOUR
+from lab.needs import root
 from lab.pileups import send
 from lab.programs import records
 from lab.servers import Server
@@ -84,3 +88,17 @@ def test_prepared_stored_huge_and_ill_encoded_statements(flavour):
         assert found == [pytest.approx(1)], (name, list(loads))
     assert loads["SELECT c FROM sbtest1 WHERE id = ?"] > 0
     assert "secret" not in str(loads)
+
+
+def test_a_connection_that_alternates_keeps_each_statements_own_stack(server):
+    root("for the sampler")
+    work, stop = ("DO SLEEP(0.004)", "DO BENCHMARK(10000, MD5('x'))"), threading.Event()
+    server.background(*work, until_set=stop)
+    (profile,) = records("profile", *server.flags, "--seconds", 4, "--sample-rate", 50, "--by", "statement,function")
+    stop.set()
+    naps = Counter()
+    for row in profile["rows"]:
+        naps[row["statement"], row["function"] and "wait" in row["function"]] += row["load"]
+    sleep, benchmark = map(normalised, work)
+    assert min(naps[sleep, True], naps[benchmark, False]) > 0.1, profile
+    assert naps[sleep, False] + naps[benchmark, True] < 0.05, profile

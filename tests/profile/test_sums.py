@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from dbtop.model.profile.aggregate import MOST_ROWS, OTHERS, aggregate
 from dbtop.model.profile.looks import CLIENT, Look, Row, ThreadState, Work
-from dbtop.model.stacks.sweep import KernelState
+from dbtop.model.stacks.folding import folded
+from dbtop.model.stacks.sweep import Frame, KernelState, Stack
 from dbtop.recording.files import FileReader
 from dbtop.recording.rollups import profile_between
 from lab.programs import dbtop, records
@@ -111,3 +112,17 @@ def test_a_hundred_thousand_statements_make_a_bounded_profile_with_the_whole_loa
         profile = profile_between(reader, ["statement"], -math.inf, math.inf)
     assert (len(profile.spent_s) <= MOST_ROWS, profile.load) == (True, pytest.approx(11))
     assert [key for (key,), _ in profile.loads()[:2]] == [OTHERS, SCAN.work.statement]
+
+
+def test_a_stray_stack_tells_of_the_cpu_and_of_no_statement():
+    def stack(name):
+        return folded(Stack((Frame(1, name),)), None)
+
+    known = Row(SCAN.work, 1, 11, ThreadState(KernelState("R"), stack("scan")))
+    brief = Row(Work(CLIENT, "SELECT ?"), 2, 12, was_brief=True, stray=stack("parse"))
+    looks = [Look(0, 1, (known, brief))]
+    assert aggregate(looks, ["function"]).spent_s == {("scan",): 1, ("parse",): 1}
+    assert set(aggregate(looks, ["statement", "function"]).spent_s) == {
+        (SCAN.work.statement, "scan"),
+        ("SELECT ?", None),
+    }
