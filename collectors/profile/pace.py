@@ -19,7 +19,7 @@ class Pace:
         self.rate = rate
         self._costs: deque[float] = deque([0.0, 0.0], maxlen=10)
         self._mean_gap_s = 1 / rate if rate else 0.0
-        self._last_at = self._sql_at = time.monotonic()
+        self._last_at = self._sql_at = self._due_at = time.monotonic()
 
     @property
     def has_sql(self) -> bool:
@@ -31,7 +31,11 @@ class Pace:
         cost_s = fmean(sorted(self._costs)[:-1])  # The dearest may have loaded symbols.
         wanted_s = min(_LONGEST_WANTED_GAP_S, cost_s * (SPARING_PRICE if sparingly else 1) / _SHARE)
         self._mean_gap_s = max(1 / self.rate, wanted_s, cost_s / _MOST_SHARE)
-        return self._mean_gap_s * random.uniform(0.5, 1.5)
+        # At the full rate, a look's own time is part of the gap. Beyond it, a slow look is one more reason to wait.
+        now, is_full_rate = time.monotonic(), self._mean_gap_s == 1 / self.rate
+        looked_s = min(max(0.0, now - self._due_at), self._mean_gap_s / 4) if is_full_rate else 0.0
+        self._due_at = now + self._mean_gap_s * random.uniform(0.5, 1.5) - looked_s
+        return self._due_at - now
 
     def weigh(self, cost_s: float, *, by_sql: bool) -> float:
         """The time since the last look, without any in which dbtop itself was stopped."""

@@ -1,5 +1,7 @@
 """Decides what is worth looking at next."""
 
+import math
+
 from ..plan import Plan
 from ..stacks.waits import is_frozen
 from .facts import Facts
@@ -9,6 +11,7 @@ _HANGS = ("fs_frozen", "disk_hung", "disk_full")
 _BUSY_PCT = 85
 _ROW_WAITS = "innodb_row_lock_current_waits"
 _FLOOD_PER_S = 250
+_RARE_DUMPS_S = 30
 _CROWD, _TIGHT_PCT, _SERVED_WITHIN_S = 100, 70, 4
 
 
@@ -35,9 +38,14 @@ def plan_of(facts: Facts, verdict: Verdict) -> Plan:
     sparingly = (running or 0) >= _CROWD and is_served and (facts.tick.host.cpu_pct or 0) >= _TIGHT_PCT
     # The stacks of a queue at a hot row say no more than its counter.
     is_hot_row = sparingly and 2 * (facts.activity.counter(_ROW_WAITS) or 0) >= (running or 0)
+    # On full cores the profile has the stacks that matter, and every dump is taken from the clients.
+    is_profiled = is_served and verdict.suspicions.keys() == {"cpu_saturated"} and facts.tick.load.has_threads
+    is_dump_due = not is_profiled or facts.tick.at - (facts.tick.sweep_at or -math.inf) >= _RARE_DUMPS_S
     return Plan(
         stalled=stalled,
-        stacks=(stalled and not is_flooded and not is_hot_row) or facts.tick.is_triggered or _is_patrol_due(facts),
+        stacks=(stalled and is_dump_due and not is_flooded and not is_hot_row)
+        or facts.tick.is_triggered
+        or _is_patrol_due(facts),
         threads=stalled or bool(verdict.suspicions) or (facts.tick.host.cpu_pct or 0) >= _BUSY_PCT,
         sessions=running != 0,
         row_locks=has_row_waits and (any(s.time_s for s in facts.active) or facts.listing is None),

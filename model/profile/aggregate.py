@@ -111,8 +111,11 @@ def aggregate(
     That is so in any case where nothing but stacks is asked for.
     """
     result, has_tids = Breakdown(tuple(by)), "tid" in by
-    strays = [ThreadState(_RUNNING, row.stray) for look in looks for row in look.rows if row.stray]
-    lent = cycle(strays) if strays and (with_strays or (set(by) <= set(OF_STACKS) and set(by) != {"wait"})) else None
+    with_strays |= set(by) <= set(OF_STACKS) and set(by) != {"wait"}
+    strays = (
+        [ThreadState(_RUNNING, row.stray) for look in looks for row in look.rows if row.stray] if with_strays else []
+    )
+    lent = cycle(strays) if strays else None
     alike: defaultdict[tuple[Work, ThreadState | None, int | None], float] = defaultdict(float)
     for look, threads in with_threads(looks):
         if within(look.time):

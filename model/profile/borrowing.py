@@ -1,6 +1,6 @@
 """A look reads the stacks of only a few threads. Each other row borrows from the latest one that was like it."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 
 from ..stacks.sweep import KernelState
 from .looks import Look, Row, ThreadState
@@ -9,31 +9,44 @@ from .waits import is_committing
 _ON_CPU = ThreadState(KernelState("R"))
 
 
-def with_threads(looks: Sequence[Look]) -> Iterator[tuple[Look, list[ThreadState | None]]]:
+Joined = list[tuple[Look, list[ThreadState | None]]]
+_last: tuple[Sequence[Look], Joined] = ((), [])
+
+
+def with_threads(looks: Sequence[Look]) -> Joined:
     """Each look with a thread for each of its rows. It is None only where no such row's thread was ever read."""
-    lenders = _Lenders()
-    for look in reversed(looks):  # So that the first rows can borrow from later ones.
-        lenders.learn(look)
-    for look in looks:
-        lenders.learn(look)
-        yield look, [lenders.thread_of(row) for row in look.rows]
+    global _last  # One tick's window is summed in several ways, and hashing it would cost as much as this does.
+    known, joined = _last
+    if looks is not known:
+        lenders, joined = _Lenders(), []
+        for look in reversed(looks):  # So that the first rows can borrow from later ones.
+            lenders.learn(look)
+        for look in looks:
+            lenders.learn(look)
+            joined.append((look, list(map(lenders.thread_of, look.rows))))
+        if isinstance(looks, tuple):
+            _last = looks, joined
+    return joined
 
 
 class _Lenders:
     def __init__(self) -> None:
-        self._stacks: dict[Hashable, str] = {}
+        self._stacks: dict[Hashable, ThreadState] = {}
         self._working: dict[Hashable, ThreadState] = {}
         self._rows: dict[Hashable, Row] = {}
 
     def learn(self, look: Look) -> None:
         for row in look.rows:
-            work, thread = row.work, row.thread
-            if thread or row.was_brief:
-                self._rows[work.statement, work.state] = row
-            if thread and thread.kernel.state in ("R", "D"):
-                self._working[work.statement] = thread
-            if thread and thread.stack is not None:
-                self._stacks[_likeness(row, thread)] = thread.stack
+            thread = row.thread
+            if thread is None:
+                if row.was_brief:
+                    self._rows[row.work.statement, row.work.state] = row
+                continue
+            self._rows[row.work.statement, row.work.state] = row
+            if thread.kernel.state in ("R", "D"):
+                self._working[row.work.statement] = thread
+            if thread.stack is not None:
+                self._stacks[_likeness(row, thread)] = thread
 
     def thread_of(self, row: Row) -> ThreadState | None:
         work, thread = row.work, row.thread
@@ -43,8 +56,8 @@ class _Lenders:
                 return None
             # What ends within a look was not held by a lock, even if other calls of the statement are.
             thread = like.thread or self._working.get(work.statement, _ON_CPU)
-        if thread.stack is None and (stack := self._stacks.get(_likeness(row, thread))):
-            return ThreadState(thread.kernel, stack, thread.name)
+        if thread.stack is None and (lender := self._stacks.get(_likeness(row, thread))):
+            return lender if lender.kernel == thread.kernel else ThreadState(thread.kernel, lender.stack, thread.name)
         return thread
 
 

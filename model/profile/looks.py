@@ -27,7 +27,7 @@ class Work(Struct, frozen=True, array_like=True, omit_defaults=True, cache_hash=
     """An estimate: it is among the oldest statements that could be what the server's counters count."""
 
 
-class ThreadState(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+class ThreadState(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False, cache_hash=True):
     kernel: KernelState
     stack: str | None = None
     """As `folded` gives it. A look reads only a few."""

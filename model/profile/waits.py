@@ -35,7 +35,9 @@ _UNTOLD = (waits.OTHER, waits.IDLE, waits.IN_INNODB)
 def wait_of_row(work: Work, thread: ThreadState | None) -> str:
     if thread is None:
         return _named_by(work.state) or _likely(work) or WORKING
-    stack = NO_STACK if thread.stack is None or thread.kernel.state == "R" else unfolded(thread.stack)
+    if thread.kernel.state == "R":
+        return _named_by(work.state) or waits.CPU
+    stack = NO_STACK if thread.stack is None else unfolded(thread.stack)
     wait = wait_of(stack, thread.kernel)
     if work.role == DUMPED and (work.statement is None or wait != waits.IN_INNODB):
         return wait
