@@ -17,6 +17,8 @@ class Plan(Struct, frozen=True):
     """What the box's other processes take."""
     sparingly: bool = False
     """A crowd of clients is being served, on cores that have no time to spare for dbtop."""
+    cores_are_full: bool = False
+    """Clients queue for the cores, so whatever dbtop takes is taken from them."""
     redo_closely: bool = False
     storage_suspect: bool = True
     """No query may need a temporary table, which would hang with the storage."""

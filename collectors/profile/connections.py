@@ -24,7 +24,7 @@ class _Looker:
 
     def looks(self) -> Iterator[Look]:
         context = self._context
-        while context.pace.rate and not context.closed.wait(context.pace.gap_s(sparingly=context.plan.sparingly)):
+        while context.pace.rate and not context.closed.wait(context.pace.gap_s(context.plan)):
             with context.sql.borrowed() as channel:
                 if channel and context.sql.sees_others:
                     yield self._look(channel)

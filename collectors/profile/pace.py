@@ -5,6 +5,7 @@ import time
 from collections import deque
 from statistics import fmean
 
+from ...model.plan import Plan
 from ..budget import SPARING_PRICE
 
 _SHARE, _MOST_SHARE = 0.035, 0.05
@@ -26,10 +27,11 @@ class Pace:
         """Whether looks at the process list keep coming."""
         return time.monotonic() - self._sql_at < max(0.5, 2 * self._mean_gap_s)
 
-    def gap_s(self, *, sparingly: bool) -> float:
+    def gap_s(self, plan: Plan) -> float:
         """Random, so that looks never lock on to periodic work."""
         cost_s = fmean(sorted(self._costs)[:-1])  # The dearest may have loaded symbols.
-        wanted_s = min(_LONGEST_WANTED_GAP_S, cost_s * (SPARING_PRICE if sparingly else 1) / _SHARE)
+        share = _SHARE / SPARING_PRICE if plan.sparingly else _SHARE / 2 if plan.cores_are_full else _SHARE
+        wanted_s = min(_LONGEST_WANTED_GAP_S, cost_s / share)
         self._mean_gap_s = max(1 / self.rate, wanted_s, cost_s / _MOST_SHARE)
         # At the full rate, a look's own time is part of the gap. Beyond it, a slow look is one more reason to wait.
         now, is_full_rate = time.monotonic(), self._mean_gap_s == 1 / self.rate

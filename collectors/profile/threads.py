@@ -12,7 +12,7 @@ from .crowds import sampled
 
 def _looks(context: Context) -> Iterator[Look]:
     pace, sampler = context.pace, context.sampler
-    while pace.rate and not pace.has_sql and not context.closed.wait(pace.gap_s(sparingly=context.plan.sparingly)):
+    while pace.rate and not pace.has_sql and not context.closed.wait(pace.gap_s(context.plan)):
         if pace.has_sql:
             return
         now, began = time.time(), time.thread_time() + sampler.glanced_s

@@ -8,7 +8,7 @@ from .facts import Facts
 from .verdict import Verdict
 
 _HANGS = ("fs_frozen", "disk_hung", "disk_full")
-_BUSY_PCT = 85
+_BUSY_PCT, _FULL_PCT, _QUEUE_A_CORE = 85, 95, 6
 _ROW_WAITS = "innodb_row_lock_current_waits"
 _FLOOD_PER_S = 250
 _RARE_DUMPS_S = 30
@@ -16,7 +16,8 @@ _CROWD, _TIGHT_PCT, _SERVED_WITHIN_S = 100, 70, 4
 
 
 def plan_of(facts: Facts, verdict: Verdict) -> Plan:
-    running, redo = facts.activity.running, facts.redo
+    running, redo, host = facts.activity.running, facts.redo, facts.tick.host
+    cpu_pct, cores = host.cpu_pct or 0, host.reading.cores if host.reading else 1
     lock_waiters = facts.in_state("metadata lock", "read lock", "commit lock", "backup lock", "table flush")
     # The counter is known to drift from zero, so it counts only while something runs.
     has_row_waits = bool(running and facts.activity.counter(_ROW_WAITS))
@@ -35,7 +36,7 @@ def plan_of(facts: Facts, verdict: Verdict) -> Plan:
     # While hundreds of statements arrive a second the server needs every core, and a sweep of them all takes one.
     is_flooded = facts.activity.rates.get("threads_running", 0) >= _FLOOD_PER_S
     is_served = (running or 0) <= _SERVED_WITHIN_S * (facts.activity.qps or 0) and not facts.lost_progress
-    sparingly = (running or 0) >= _CROWD and is_served and (facts.tick.host.cpu_pct or 0) >= _TIGHT_PCT
+    sparingly = (running or 0) >= _CROWD and is_served and cpu_pct >= _TIGHT_PCT
     # The stacks of a queue at a hot row say no more than its counter.
     is_hot_row = sparingly and 2 * (facts.activity.counter(_ROW_WAITS) or 0) >= (running or 0)
     # On full cores the profile has the stacks that matter, and every dump is taken from the clients.
@@ -46,12 +47,13 @@ def plan_of(facts: Facts, verdict: Verdict) -> Plan:
         stacks=(stalled and is_dump_due and not is_flooded and not is_hot_row)
         or facts.tick.is_triggered
         or _is_patrol_due(facts),
-        threads=stalled or bool(verdict.suspicions) or (facts.tick.host.cpu_pct or 0) >= _BUSY_PCT,
+        threads=stalled or bool(verdict.suspicions) or cpu_pct >= _BUSY_PCT,
         sessions=running != 0,
         row_locks=has_row_waits and (any(s.time_s for s in facts.active) or facts.listing is None),
         metadata_locks=any(session.time_s for session in lock_waiters),
         neighbours=not verdict.suspicions.keys().isdisjoint(("disk_saturated", "cpu_saturated")),
         sparingly=sparingly,
+        cores_are_full=is_served and cpu_pct >= _FULL_PCT and (facts.tick.load.now or 0) >= _QUEUE_A_CORE * cores,
         redo_closely=redo is not None and redo.async_at is not None and redo.peak_age >= 0.8 * redo.async_at,
         storage_suspect=storage_hangs or "io_throttled" in verdict.suspicions or bool(facts.stuck_in_commit),
         storage_hangs=storage_hangs,
