@@ -19,7 +19,7 @@ from lab.recordings import steps_of
 from lab.servers import Server, run_sql
 from lab.timed_clients import brief_client, mixed_load, profiles_of, timed, worst_error
 
-RUNS, WATCHED_S = 3, 15
+RUNS, WATCHED_S = 2, 10
 CROWDS = ((50, 8), (50, 50), (500, 8), (500, 500), (5000, 8), (5000, 5000))
 DIGESTS = 100_000
 
@@ -45,7 +45,7 @@ def watch(server: Server, *flags: str) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "r")
         with running(DBTOP, "record", path, *server.flags, *flags, stderr=subprocess.DEVNULL) as recorder:
-            time.sleep(10)
+            time.sleep(6)
             spent = thread_cpu_s(server)
             began, before = time.time(), tree_usage(recorder.pid)[0] + spent()
             time.sleep(WATCHED_S)

@@ -19,7 +19,7 @@ from lab.servers import Server, end, redo_options, run_sql
 from lab.terminal import terminal
 
 DOLPHIE = "dolphie==6.18.*"
-PAIRS, WINDOW_S = 80, 1.95
+PAIRS, WINDOW_S, RESUMING_S = 100, 2.0, 0.4
 TARGETS = {"first_data_s": 1 / 4, "cpu_pct": 0.15, "pss_mib": 1, "tty_kib_per_s": 1 / 3}
 TITLES = ["First data, s", "CPU, % of a core", "Memory, MiB", "Traffic, KiB/s"]
 
@@ -63,9 +63,12 @@ def throughput(server: Server) -> None:
     def commits_per_s(sign: signal.Signals) -> float:
         for process in processes:
             process.send_signal(sign)
-        began, before = time.monotonic(), commits()
+        time.sleep(RESUMING_S * (sign == signal.SIGCONT))  # It sets the terminal up again, and repaints it all.
+        cpu_s, began, before = tree_usage(processes[0].pid)[0], time.monotonic(), commits()
         time.sleep(WINDOW_S)
-        return (commits() - before) / (time.monotonic() - began)
+        rate = (commits() - before) / (time.monotonic() - began)
+        spent_s.append(tree_usage(processes[0].pid)[0] - cpu_s)
+        return rate
 
     def commits() -> int:
         return int(run_sql(connection, "SHOW GLOBAL STATUS LIKE 'Com_commit'")[0][1])
@@ -78,10 +81,10 @@ def throughput(server: Server) -> None:
         screen.shows("none stopped")
         time.sleep(10)
         processes = screen.processes()[1:]
-        before = tree_usage(processes[0].pid)[0]
+        spent_s: list[float] = []
         try:
             ratios = [commits_per_s(signal.SIGCONT) / commits_per_s(signal.SIGSTOP) for _ in range(PAIRS)]
-            share = (tree_usage(processes[0].pid)[0] - before) / (PAIRS * WINDOW_S)
+            share = sum(spent_s) / (PAIRS * WINDOW_S)
         finally:
             for process in processes:
                 process.kill()
