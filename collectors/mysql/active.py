@@ -43,12 +43,13 @@ class Active(NamedTuple):
 class ActiveReader:
     def __init__(self, identities: Identities) -> None:
         self._identities = identities
+        self._settings: Mapping[str, str] = {}
         self._has_threads = self._has_digests = False
         self._answers_s: deque[float] = deque(maxlen=8)
         self._cut: dict[int | None, str] = {}
         self._whole_texts: dict[str | None, str] = {}
         self.connected: set[int] = set()
-        """Those that the last `read` came across."""
+        """Those that the last `read` came across, if it watched any."""
         self.server_s = 0.0
         """An estimate of the CPU time that the server has spent on these queries."""
 
@@ -57,11 +58,15 @@ class ActiveReader:
     ) -> tuple[list[Active], float]:
         """In random order. Also how many connections each stands for. It comes across the `watched` even if idle."""
         self._has_threads = settings.get("performance_schema") == "ON"
-        self._has_digests = Costs(settings).has_data_lock_waits
+        if settings is not self._settings:
+            self._settings, self._has_digests = settings, Costs(settings).has_data_lock_waits
         query = f"{THREADS} AND ({_AT_WORK} OR {_is_among(watched)})" if watched else ACTIVE_THREADS
-        packets, scale = sampled(self._list(channel, query, _starts(watched), is_timed=True))
+        packets = self._list(channel, query, is_timed=True)
+        self.connected = {int(packet[1 : 1 + packet[0]]) for packet in packets} if watched else set()
+        if not self._has_threads:
+            packets = [packet for packet in packets if not _IDLE_ROW.search(packet, len(packet) - 32)]
+        packets, scale = sampled(packets)
         self._cut.clear()
-        self.connected.clear()
         listed = [active for packet in packets if (active := self._active(channel, packet))]
         if row_waiters:
             lockers = [n for n, active in enumerate(listed) if _may_wait_for_a_row(active.row.work)]
@@ -97,21 +102,14 @@ class ActiveReader:
             self._whole_texts[cut] = text
         return replace(row, work=replace(row.work, statement=self._whole_texts.get(cut, cut)))
 
-    def _list(
-        self, channel: Channel, query: str, kept: tuple[bytes, ...] = (), *, is_timed: bool = False
-    ) -> list[bytes]:
+    def _list(self, channel: Channel, query: str, *, is_timed: bool = False) -> list[bytes]:
         with channel.lock:
             began = time.monotonic() - time.thread_time()
             packets = None
             if self._has_threads:
                 packets = channel.try_packets(query, PERFORMANCE_SCHEMA, "threads")
             if packets is None:
-                self._has_threads = False
-                packets = [
-                    packet
-                    for packet in channel.packets(FULL_PROCESSLIST)
-                    if not _IDLE_ROW.search(packet, max(0, len(packet) - 32)) or packet.startswith(kept)
-                ]
+                self._has_threads, packets = False, channel.packets(FULL_PROCESSLIST)
             waited_s = time.monotonic() - time.thread_time() - began
         if is_timed:
             # The server sends rows while we read them, so it takes at least about as long as we do.
@@ -122,7 +120,6 @@ class ActiveReader:
     def _active(self, channel: Channel, packet: bytes) -> Active | None:
         row = cells(packet)
         session = session_of(row if self._has_threads else (*row[:8], None, None))
-        self.connected.add(session.id)
         if session.id == channel.id or not (session.is_active or (session.query and session.command != "Sleep")):
             return None
         statement = normalised(session.query) if session.query else None

@@ -71,12 +71,11 @@ class Connection(pymysql.connections.Connection):
         return packets
 
     def _next_packet(self) -> bytes:
-        packet = b""
-        while True:
-            length = int.from_bytes(self._read_bytes(4)[:3], "little")
-            packet += self._read_bytes(length)
-            if length < _LARGEST_PACKET:
-                break
+        read = self._read_bytes
+        packet = part = read(int.from_bytes(read(4), "little") & _LARGEST_PACKET)
+        while len(part) == _LARGEST_PACKET:
+            part = read(int.from_bytes(read(4), "little") & _LARGEST_PACKET)
+            packet += part
         if not packet:
             raise pymysql.OperationalError(CR.CR_SERVER_LOST, "Lost connection to MySQL server during query")
         if packet[0] == _ERROR:

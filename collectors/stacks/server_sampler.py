@@ -47,8 +47,6 @@ class ServerSampler:
         if not self._is_allowed or time.monotonic() < self._retry_at or not self._lock.acquire(blocking=False):
             return None
         try:
-            if self._locator.locate().process is None:
-                return None
             dumper = self._dumper()
             if self._is_denied:
                 return None
