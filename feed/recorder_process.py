@@ -55,7 +55,7 @@ class _Session:
             if message := self._parent.receive(timeout_s):
                 self._take(msgpack.decode(message, type=Delivery))
                 flush_at, delay_s = flush_at or time.monotonic() + delay_s, _FLUSH_AFTER_S
-            if self._parent.is_closed or (flush_at and time.monotonic() >= flush_at):
+            if self._parent.is_closed or self._backlog.is_filling or (flush_at and time.monotonic() >= flush_at):
                 self._flush()
                 flush_at = None
         self._archive.close()
@@ -90,4 +90,6 @@ class _Session:
                 archive.settle()
         except (sqlite3.Error, OSError, DbtopError) as error:
             problem = f"Recording is paused: {str(error).rstrip('.')}. It resumes when the file can be written again."
+            if type(error) is sqlite3.DatabaseError:  # A full or failing disk raises a subclass.
+                problem = f"Recording is paused: the file is damaged ({error}). Move it away, and a new one is begun."
         self._status = replace(self._status, problem=problem, note=archive.note)

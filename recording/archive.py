@@ -1,8 +1,12 @@
 """A recording on disk as its recorder keeps it: appended to, summed up, trimmed, and begun anew when it is rotated."""
 
+import sqlite3
 from collections.abc import Sequence
+from contextlib import ExitStack
 
+from ..model.errors import DbtopError
 from .entries import Entry
+from .files import connect
 from .reader import Reader
 from .rollups import RollupWriter
 from .stamp import model_stamp
@@ -35,6 +39,7 @@ class Archive:
         file.settle()
 
     def close(self) -> None:
+        self._reader.close()
         if self._file and self._file.fate():
             self._file.abandon()
         elif self._file:
@@ -44,12 +49,22 @@ class Archive:
         if self._file and (fate := self._file.fate()):
             file, self._file = self._file, None
             self.note = f"{self._path} was {fate}, so a new recording was begun there."
+            self._reader.close()
             file.abandon()
         return self._file or self._open(self._writer.opening)
 
     def _open(self, opening: bytes) -> WritableFile:
-        file = WritableFile(self._path, self._group)
-        self._writer = Writer(file.database, model_stamp(), opening)
-        self._rollups = RollupWriter(file.database, Reader(file.database, self._path, model_stamp()))
+        with ExitStack() as undone:
+            file = WritableFile(self._path, self._group)
+            undone.callback(file.close)
+            # A connection of its own: a reader that meets damage hides the file's tables behind its copies.
+            self._reader = Reader(connect(self._path, "mode=ro"), self._path, model_stamp())
+            undone.callback(self._reader.close)
+            try:
+                self._writer = Writer(file.database, model_stamp(), opening)
+                self._rollups = RollupWriter(file.database, self._reader)
+            except sqlite3.DatabaseError as error:
+                raise DbtopError(f"{self._path} is damaged ({error}). Record to a new file.") from None
+            undone.pop_all()
         self._file = file
         return file

@@ -28,6 +28,10 @@ class Backlog:
         while self._bytes > _MOST_BYTES or self._oldest_is_unwanted(entry.time):
             self._drop_segment()
 
+    @property
+    def is_filling(self) -> bool:
+        return self._bytes > _MOST_BYTES / 4
+
     def due(self) -> list[Entry]:
         return [entry for entry in self._entries if self._before_s is None or entry.time <= self._due_until]
 

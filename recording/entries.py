@@ -8,11 +8,15 @@ from ..model.opening import opening_of
 from ..model.sessions import SessionsReading
 from ..model.step import Stepped
 from ..model.streams import streams_of
+from .format import pack
 
 _SEGMENT_TICKS = 60
+_SEGMENT_BYTES = 2 << 20  # A backlog drops whole segments, so it must hold several.
 
 
 class Entry(Struct, frozen=True, array_like=True):
+    """Its blobs are packed, so that queues hold minutes of a crowded server."""
+
     time: float
     sample: bytes
     incident: str | None
@@ -30,23 +34,24 @@ class Entry(Struct, frozen=True, array_like=True):
 class EntryMaker:
     def __init__(self, *, keep_literals: bool) -> None:
         self._keep_literals = keep_literals
-        self._since_opening = _SEGMENT_TICKS
+        self._since_opening, self._bytes = _SEGMENT_TICKS, 0
         self._has_gap = False
 
     def make(self, stepped: Stepped) -> Entry:
         state, sample, tick, after_gap = stepped
         after_gap = after_gap or self._has_gap or sample.priming
-        starts_segment = after_gap or self._since_opening >= _SEGMENT_TICKS
+        starts_segment = after_gap or self._since_opening >= _SEGMENT_TICKS or self._bytes >= _SEGMENT_BYTES
         self._since_opening, self._has_gap = 1 if starts_segment else self._since_opening + 1, False
         if not self._keep_literals:
             listings = streams_of(map(masked_sessions, sample.all(SessionsReading)))
             sample = replace(sample, streams=sample.streams | listings)
-        entry = Entry(sample.time, msgpack.encode(sample), tick.incident, after_gap)
+        entry = Entry(sample.time, pack(msgpack.encode(sample), level=1), tick.incident, after_gap)
+        self._bytes = entry.size + (0 if starts_segment else self._bytes)
         if not starts_segment:
             return entry
         if state.sessions and not self._keep_literals:
             state = replace(state, sessions=masked_sessions(state.sessions))
-        return replace(entry, opening=msgpack.encode(opening_of(state)), state=msgpack.encode(state))
+        return replace(entry, opening=pack(msgpack.encode(opening_of(state))), state=pack(msgpack.encode(state)))
 
     def note_loss(self) -> None:
         """The last entry was dropped, so the next must stand on its own."""

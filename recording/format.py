@@ -1,7 +1,8 @@
 """Version 2 of the recording format. docs/formats.md describes it."""
 
-import zlib
 from typing import NamedTuple
+
+import zstandard
 
 APPLICATION_ID = int.from_bytes(b"dbtp", "big")
 VERSION = 2
@@ -32,16 +33,14 @@ class Change(NamedTuple):
     incident: str | None
 
 
-def pack(data: bytes) -> bytes:
-    return MARK + zlib.compress(data)
+def pack(data: bytes, level: int = 6) -> bytes:
+    """Looks repeat their statements and stacks further apart than zlib's window reaches."""
+    return MARK + zstandard.ZstdCompressor(level, write_checksum=True).compress(data)
 
 
-def unpack(stored: bytes, dictionary: bytes = b"") -> bytes:
-    """Raises OverflowError past the limit, and zlib.error for damage."""
-    unpacker = zlib.decompressobj(zdict=dictionary)
-    data = unpacker.decompress(stored.removeprefix(MARK), LARGEST_UNPACKED)
-    if unpacker.unconsumed_tail or len(data) >= LARGEST_UNPACKED:
+def unpack(stored: bytes) -> bytes:
+    """Raises OverflowError past the limit, and ZstdError for damage."""
+    frame = stored.removeprefix(MARK)
+    if zstandard.frame_content_size(frame) > LARGEST_UNPACKED:
         raise OverflowError
-    if not unpacker.eof:
-        raise zlib.error("cut short")
-    return data
+    return zstandard.decompress(frame)

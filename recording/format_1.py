@@ -1,5 +1,7 @@
 """Reading format 1. Its segments hold the state of a model that is gone, and little is taken from that."""
 
+import zlib
+
 from msgspec import Raw, Struct, msgpack
 
 from ..model.disks.baseline import Baseline
@@ -7,7 +9,7 @@ from ..model.opening import Opening
 from ..model.sample import DiskReading, HostReading, ProcessReading, StatusReading, StorageReading
 from ..model.step import Given
 from ..model.streams import Sample, streams_of
-from .format import unpack
+from .format import LARGEST_UNPACKED
 
 _DICTIONARY = 32768
 
@@ -54,16 +56,26 @@ class _State(Struct):
 
 def samples(chunk: bytes, segment: bytes) -> list[Sample]:
     """A sample had a field for each source, and those are now the names of streams."""
-    data = unpack(chunk, unpack(segment)[:_DICTIONARY])
+    data = _unpack(chunk, _unpack(segment)[:_DICTIONARY])
     heads, fields = msgpack.decode(data, type=list[_Head]), msgpack.decode(data, type=list[dict[str, Raw]])
     streams = ({name: [raw] for name, raw in each.items() if name not in _Head.__struct_fields__} for each in fields)
     return [Sample(h.time, h.at, its, h.notes, h.priming) for h, its in zip(heads, streams, strict=True)]
 
 
 def opening(segment: bytes) -> Opening:
-    state = msgpack.decode(unpack(segment), type=_State)
+    state = msgpack.decode(_unpack(segment), type=_State)
     storage, devices = state.storage, state.storage.devices
     disks = None if storage.at is None else DiskReading(storage.at, {name: devices[name].fields for name in devices})
     readings = (disks, storage.layout, state.host.reading, state.process.reading, state.activity.reading)
     before = None if state.at is None else Sample(0.0, state.at, streams_of(readings))
     return Opening(state.given, before, {name: (device.reads, device.writes) for name, device in devices.items()})
+
+
+def _unpack(stored: bytes, dictionary: bytes = b"") -> bytes:
+    unpacker = zlib.decompressobj(zdict=dictionary)
+    data = unpacker.decompress(stored, LARGEST_UNPACKED)
+    if unpacker.unconsumed_tail or len(data) >= LARGEST_UNPACKED:
+        raise OverflowError
+    if not unpacker.eof:
+        raise zlib.error("cut short")
+    return data

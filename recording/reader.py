@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from msgspec import DecodeError, msgpack
+from zstandard import ZstdError
 
 from ..model.errors import DbtopError
 from ..model.opening import Opening
@@ -16,7 +17,7 @@ from . import format_1
 from .format import LARGEST_STORED, LARGEST_UNPACKED, MARK, Change, unpack
 from .salvage import salvage
 
-DAMAGE = (sqlite3.DatabaseError, zlib.error, DecodeError, ValueError)
+DAMAGE = (sqlite3.DatabaseError, ZstdError, zlib.error, DecodeError, ValueError)
 _SAMPLES = msgpack.Decoder(list[Sample])
 _LATEST_TIME = 1e11
 
@@ -65,7 +66,17 @@ class Reader:
 
     def segments(self) -> list[tuple[int, float]]:
         """The first tick of each, and its time."""
-        return sorted(self._rows(f"SELECT first, time FROM segments WHERE {_is_time('time')}"))
+        # A damaged index would leave some out in silence.
+        return sorted(self._rows(f"SELECT first, time FROM segments NOT INDEXED WHERE {_is_time('time')}"))
+
+    def extent(self) -> tuple[float, float] | None:
+        """The earliest and latest time, which are not the first and last if the clock was set back."""
+        if (span := self.span()) is None:
+            return None
+        times = [*(time for _, time in self.segments()), span.end]
+        if times != sorted(times):
+            times += [row[0] for row in self._rows(f"SELECT last_time FROM chunks WHERE {_is_time('last_time')}")]
+        return min(times), max(times)
 
     def gap_ends(self) -> list[float]:
         """The times at which recording resumed."""

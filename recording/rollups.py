@@ -26,9 +26,8 @@ def profile_between(
     reader: Reader, by: Sequence[str], start: float, end: float, progress: Callable[[int, int], None] = lambda *_: None
 ) -> Breakdown:
     result, segments = Breakdown(tuple(by)), reader.segments()
-    # A tick's looks lie before its own time.
-    times = [-math.inf, *(time for _, time in segments), math.inf]
-    near = [n for n in range(len(segments)) if min(times[n : n + 2]) <= end and max(times[n + 1 : n + 3]) >= start]
+    times = [-math.inf, *(time for _, time in segments), -math.inf]
+    near = [n for n in range(len(segments)) if _may_overlap(times[n : n + 3], start, end)]
     for done, n in enumerate(near):
         first, following = segments[n][0], segments[n + 1][0] if n + 1 < len(segments) else math.inf
         part = _cached(reader, first, by, start, end)
@@ -39,6 +38,12 @@ def profile_between(
         result.add(part)
         result.trim(MOST_ROWS)
     return result
+
+
+def _may_overlap(times: Sequence[float], start: float, end: float) -> bool:
+    """A tick's looks lie before its own time. Where the next segment is no later, the clock may have been set back."""
+    previous, own, following = times
+    return following < own or (min(previous, own) <= end and following >= start)
 
 
 def _cached(reader: Reader, segment: int, by: Sequence[str], start: float, end: float) -> Breakdown | None:

@@ -15,16 +15,20 @@ _GROWTH, _MOST_PROBES = 1.05, 500
 def salvage(database: sqlite3.Connection) -> None:
     """Temporary tables without the blobs hide the file's own from then on. Called again, it adds what is new."""
     database.execute("PRAGMA temp_store=MEMORY")
-    with database:
-        for table, (key, *others) in _INDEXES.items():
-            database.execute(
-                f"CREATE TEMP TABLE IF NOT EXISTS {table} ({key} INTEGER PRIMARY KEY, {', '.join(others)})"
-            )
-            ((last,),) = database.execute(f"SELECT coalesce(max({key}), 0) FROM temp.{table}")
-            columns = ", ".join((key, *(f"CAST({other.replace(' ', ' AS ')})" for other in others)))
-            rows = _readable_rows(database, f"SELECT {columns} FROM main.{table} WHERE {key} >= ? LIMIT 1", last)
-            sound = [row for row in rows if table == "changes" or None not in row]
+    for table, (key, *others) in _INDEXES.items():
+        database.execute(f"CREATE TEMP TABLE IF NOT EXISTS {table} ({key} INTEGER PRIMARY KEY, {', '.join(others)})")
+        ((last,),) = database.execute(f"SELECT coalesce(max({key}), 0) FROM temp.{table}")
+        columns = ", ".join((key, *(f"CAST({other.replace(' ', ' AS ')})" for other in others)))
+        rows = _readable_rows(database, f"SELECT {columns} FROM main.{table} WHERE {key} >= ? LIMIT 1", last)
+        sound = [row for row in rows if table == "changes" or None not in row]
+        with database:  # Only now: a transaction that has met damage may not write.
             database.executemany(f"INSERT OR REPLACE INTO temp.{table} VALUES (?, ?, ?)", sound)
+    with database:
+        database.execute(
+            "INSERT INTO temp.segments SELECT first, last_time, 1 "  # Ticks can do without their opening.
+            "FROM (SELECT * FROM temp.chunks ORDER BY first LIMIT 1) head "
+            "WHERE NOT EXISTS (SELECT 1 FROM temp.segments WHERE first <= head.first)"
+        )
 
 
 def _readable_rows(database: sqlite3.Connection, query: str, key: int) -> Iterator[Any]:

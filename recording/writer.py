@@ -2,15 +2,20 @@
 
 import sqlite3
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Raw, msgpack
 
 from .entries import Entry
-from .format import APPLICATION_ID, CACHES, TABLES, VERSION, pack
+from .format import APPLICATION_ID, CACHES, TABLES, VERSION, pack, unpack
 
 _CHUNK_TICKS = 20
-_CHUNK_BYTES = 512 << 10
+_CHUNK_BYTES = 1 << 20
+
+
+class _Tick(NamedTuple):
+    time: float
+    sample: bytes
 
 
 def create_schema(database: sqlite3.Connection) -> None:
@@ -42,29 +47,29 @@ class Writer:
         self._database, self._model, self.opening = database, model, opening
         self._next: int = self._scalar("SELECT first + count FROM chunks ORDER BY first DESC LIMIT 1") or 0
         self._incident = self._scalar("SELECT incident FROM changes ORDER BY tick DESC LIMIT 1")
-        self._chunk: list[Entry] = []
+        self._chunk: list[_Tick] = []
 
     def append(self, entries: Sequence[Entry]) -> None:
         """All of them or none. The last chunk is written anew until it is full, since small ones compress badly."""
         number, chunk, incident, opening = self._next, list(self._chunk), self._incident, self.opening
         with self._database as database:
             for entry in entries:
-                is_first = not chunk
-                if chunk and (entry.opening or len(chunk) >= _CHUNK_TICKS or _size(chunk) + entry.size > _CHUNK_BYTES):
+                is_first, sample = not chunk, unpack(entry.sample)
+                if chunk and (entry.opening or len(chunk) >= _CHUNK_TICKS or _size(chunk) + len(sample) > _CHUNK_BYTES):
                     if number > self._next:
                         self._write(number, chunk)
                     chunk = []
                 if entry.opening or is_first:
                     opening = entry.opening or opening
-                    segment = (number, entry.time, entry.after_gap or is_first, pack(opening))
+                    segment = (number, entry.time, entry.after_gap or is_first, opening)
                     database.execute("INSERT INTO segments VALUES (?, ?, ?, ?)", segment)
                 if entry.state:
-                    cache = (number, self._model, pack(entry.state))
+                    cache = (number, self._model, entry.state)
                     database.execute("INSERT OR REPLACE INTO states VALUES (?, ?, ?)", cache)
                 if entry.incident != incident:
                     incident = entry.incident
                     database.execute("INSERT INTO changes VALUES (?, ?, ?)", (number, entry.time, incident))
-                chunk.append(entry)
+                chunk.append(_Tick(entry.time, sample))
                 number += 1
             if entries:
                 self._write(number, chunk)
@@ -91,8 +96,8 @@ class Writer:
             self._database.executescript("PRAGMA incremental_vacuum")
         return dropped
 
-    def _write(self, end: int, chunk: list[Entry]) -> None:
-        samples = pack(msgpack.encode([Raw(entry.sample) for entry in chunk]))
+    def _write(self, end: int, chunk: list[_Tick]) -> None:
+        samples = pack(msgpack.encode([Raw(tick.sample) for tick in chunk]))
         row = (end - len(chunk), len(chunk), chunk[-1].time, samples)
         self._database.execute("INSERT OR REPLACE INTO chunks VALUES (?, ?, ?, ?)", row)
 
@@ -105,5 +110,5 @@ class Writer:
         return row and row[0]
 
 
-def _size(chunk: list[Entry]) -> int:
-    return sum(len(entry.sample) for entry in chunk)
+def _size(chunk: list[_Tick]) -> int:
+    return sum(len(tick.sample) for tick in chunk)

@@ -2,7 +2,6 @@
 
 import shutil
 import sqlite3
-import zlib
 from contextlib import closing
 
 from dbtop.feed.cursor import Cursor
@@ -10,6 +9,7 @@ from dbtop.model.step import State, Stepped, step
 from dbtop.recording.archive import Archive
 from dbtop.recording.entries import EntryMaker
 from dbtop.recording.files import FileReader
+from dbtop.recording.format import unpack
 
 from .programs import ROOT
 
@@ -37,7 +37,7 @@ def stored_bytes(path):
     """Every value in every table of a format 2 file, unpacked."""
     tables = alter(path, "SELECT name FROM sqlite_master WHERE type = 'table'")
     values = [value for (table,) in tables for row in alter(path, f"SELECT * FROM {table}") for value in row]
-    return b"".join(zlib.decompress(v[1:]) if isinstance(v, bytes) else str(v).encode() for v in values)
+    return b"".join(unpack(v) if isinstance(v, bytes) else str(v).encode() for v in values)
 
 
 def write_recording(path, samples):

@@ -2,17 +2,19 @@
 
 import json
 import random
-import zlib
 
 import pytest
 
 from dbtop.cli import replay
 from dbtop.feed import cursor
 from dbtop.model.errors import DbtopError
+from dbtop.model.profile.looks import Look
+from dbtop.recording.format import pack
 from lab.programs import ROOT, dbtop, records
 from lab.recordings import alter, copy_of, steps_of, write_recording
+from lab.synthetic import EPOCH, sample_of
 
-BOMB = zlib.compress(bytes(200 << 20), 1)
+BOMB = pack(bytes(200 << 20), 1)
 PAGE = 4096
 
 
@@ -71,6 +73,15 @@ def test_without_its_end_the_start_replays(whole, tmp_path, missing):
     assert "## Timeline" in dbtop("report", tmp_path / "r").stdout
 
 
+def test_wherever_it_is_cut_it_keeps_nearly_all_before(whole, tmp_path):
+    data = whole[0].read_bytes()
+    for size in range(len(data) // 3, len(data), 2 * PAGE):
+        (tmp_path / "r").write_bytes(data[:size])
+        kept = [stepped.tick.time for stepped in steps_of(tmp_path / "r")]
+        assert kept[:20] == whole[1][:20]
+        assert len(kept) >= len(whole[1]) * size / len(data) - 50, size
+
+
 def test_a_flipped_bit_in_a_chunk_costs_that_chunk(whole, tmp_path):
     path, times = whole
     ((count, blob),) = alter(path, "SELECT count, samples FROM chunks WHERE first = 20")
@@ -105,3 +116,22 @@ def test_a_fault_in_the_model_is_not_blamed_on_the_file(whole, monkeypatch):
     monkeypatch.setattr(cursor, "step", broken)
     with pytest.raises(ValueError, match="a slip"):
         replay.run([str(whole[0]), "--format", "json"])
+
+
+def test_a_recording_with_a_damaged_chunk_is_continued(whole, tmp_path):
+    path = copy_of(whole[0], tmp_path)
+    alter(path, "DELETE FROM rollups")
+    alter(path, "UPDATE chunks SET samples = substr(samples, 1, 40) WHERE first = 0")
+    write_recording(path, (sample_of(at, Look(EPOCH + at, 1.0)) for at in range(130)))
+    assert [stepped.tick.time - EPOCH for stepped in steps_of(path)[-130:]] == list(range(130))
+    said = dbtop("profile", path, "--from", EPOCH - 1, "--to", EPOCH + 130, "--format", "json")
+    assert json.loads(said.stdout)["watched_s"] == 130
+
+
+def test_a_file_whose_tree_is_damaged_is_not_continued(whole, tmp_path):
+    ((root,),) = alter(whole[0], "SELECT rootpage FROM sqlite_master WHERE name = 'rollups'")
+    data = bytearray(whole[0].read_bytes())
+    data[(root - 1) * PAGE] ^= 0x40
+    (tmp_path / "r").write_bytes(data)
+    said = dbtop("record", tmp_path / "r", "--no-defaults", "-S", tmp_path / "socket", "--count", 1, status=1).stderr
+    assert "is damaged" in said and "Record to a new file" in said

@@ -1,18 +1,23 @@
 """What is kept, on long runs made by hand, and the recordings that every release must open."""
 
 import os
+import random
 import re
 
 from msgspec import msgpack
+from msgspec.structs import replace
 
 from dbtop.feed.memory_recording import MemoryRecording
+from dbtop.feed.recorder import Recorder
+from dbtop.feed.recorder_messages import RecordingOptions
+from dbtop.model.profile.looks import CLIENT, Look, Row, Work
 from dbtop.model.sample import HostReading
 from dbtop.model.step import State, Stepped, step
 from dbtop.recording.backlog import Backlog
 from dbtop.recording.entries import EntryMaker
 from lab.programs import ROOT, dbtop, records
-from lab.recordings import steps_of
-from lab.synthetic import EPOCH, status_sample
+from lab.recordings import alter, steps_of
+from lab.synthetic import EPOCH, sample_of, status_sample
 from lab.watching import causes
 
 DEMO = ROOT / "recording/demo.dbtop"
@@ -56,6 +61,32 @@ def test_incidents_only_keeps_the_minutes_before_and_one_after():
         (840, True),
         (1860, True),
     ]
+
+
+def crowded(seconds):
+    """A look has 128 long statements, and each tick has others, which hardly compress."""
+    state, chance = State(), random.Random(1)
+    for at in range(seconds):
+        rows = tuple(Row(Work(CLIENT, chance.randbytes(500).hex())) for _ in range(128))
+        before, sample = state, sample_of(at, *(Look(EPOCH + at - n / 3, 1 / 3, rows) for n in range(3)))
+        state, tick, _ = step(before, sample)
+        yield Stepped(before, sample, tick)
+
+
+def test_a_crowded_server_keeps_the_minutes_before_an_incident():
+    backlog, maker = Backlog(before_s=120), EntryMaker(keep_literals=False)
+    for stepped in crowded(200):
+        backlog.add(entry := maker.make(stepped))
+    backlog.add(replace(entry, incident="row_lock"))
+    assert len(backlog.due()) > 120
+
+
+def test_ticks_that_come_all_at_once_are_all_written(tmp_path):
+    recorder = Recorder(RecordingOptions(os.fsencode(tmp_path / "r"), keep_literals=False), queue_bytes=1 << 30)
+    for stepped in list(crowded(300)):
+        recorder.add(stepped)
+    assert recorder.close(None) is None
+    assert alter(tmp_path / "r", "SELECT sum(count) FROM chunks") == [(300,)]
 
 
 def test_the_demo_is_small_real_and_anonymous():
