@@ -30,6 +30,10 @@ _EXAMPLES = """\
   dbtop profile night.dbtop --format svg > night.svg
 """
 _STACK_FORMATS = ("pmp", "folded", "speedscope", "svg")
+_NO_STACK = (
+    "No stack was read. That takes a connection at work, root on the server's own box, "
+    "and on MySQL a login that may read performance_schema."
+)
 _PATIENCE_S = 5.0
 
 
@@ -44,7 +48,7 @@ def run(arguments: list[str]) -> int:
     main, other = _recorded(options, by) if options.path else (_live(options, by), None)
     if has_stacks:
         if not any(stack for _, stack in main.breakdown.spent_s):
-            say("No stack was read. That takes a connection at work, and root on the server's own box.")
+            say(_NO_STACK)
         sys.stdout.writelines(profile_lines(stack_profile(main.breakdown), options.format))
     elif options.format == "json":
         print(profile_json(main, other), end="")
@@ -97,11 +101,11 @@ def _recorded(options: argparse.Namespace, by: tuple[str, ...]) -> tuple[Stretch
 
 
 def _stretch(reader: Reader, by: tuple[str, ...], start_text: str | None, end_text: str | None) -> Stretch:
-    span, progress = reader.span(), Progress()
-    if span is None:
+    extent, progress = reader.extent(), Progress()
+    if extent is None:
         raise DbtopError(reader.problem or f"{reader.name} holds no ticks yet.")
-    start, end = time_range(reader, start_text, end_text)
-    covers = f"It covers {moment(span.start)} to {moment(span.end)}"
+    start, end = time_range(reader, start_text, end_text, nearest=True)
+    covers = f"It covers {moment(extent[0])} to {moment(extent[1])}"
     if start is not None and end is not None and start >= end:
         raise UsageError(f"That range of {reader.name} is empty: its end must come after its start. {covers}.")
     bounds = (-math.inf if start is None else start, math.inf if end is None else end)
@@ -112,7 +116,7 @@ def _stretch(reader: Reader, by: tuple[str, ...], start_text: str | None, end_te
             f"{reader.name} has no looks in that time. {covers}, but has none in a gap, while neither SQL nor threads "
             "could be read, under --sample-rate 0, or where an older dbtop recorded it."
         )
-    return Stretch(max(bounds[0], span.start), min(bounds[1], span.end), breakdown)
+    return Stretch(max(bounds[0], extent[0]), min(bounds[1], extent[1]), breakdown)
 
 
 def _live(options: argparse.Namespace, by: tuple[str, ...]) -> Stretch:
@@ -154,5 +158,7 @@ def _is_between(start: float, end: float, time: float) -> bool:
 
 
 def _why_no_looks(tick: Tick) -> str:
+    if tick.link.state == "absent" and tick.process.pid is None:
+        return "There is no server to profile. Start it, or name it with --socket or --host."
     sql = "a login with the PROCESS privilege" if tick.link.state == "ok" else "a login"
     return f"Neither the process list nor the threads can be read. A profile takes {sql}, or root on the server's box."

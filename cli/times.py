@@ -11,6 +11,7 @@ from ..model.errors import DbtopError, UsageError
 from ..recording.reader import Reader
 
 _DAY_S = 86_400
+_YEAR_S = 365 * _DAY_S
 
 
 def add_time_flags(parser: "argparse._ActionsContainer") -> None:
@@ -20,17 +21,29 @@ def add_time_flags(parser: "argparse._ActionsContainer") -> None:
 
 
 def time_range(
-    reader: Reader, start_text: str | None, end_text: str | None, *, may_grow: bool = False
+    reader: Reader, start_text: str | None, end_text: str | None, *, may_grow: bool = False, nearest: bool = False
 ) -> tuple[float | None, float | None]:
-    """In seconds since 1970. If the recording `may_grow`, they may lie ahead."""
-    span = reader.span()
-    latest = span.end if span else time.time()
-    start = _epoch(start_text, latest) if start_text else None
+    """In seconds since 1970. If the recording `may_grow`, they may lie ahead.
+
+    With `nearest`, a time of day outside the recording is the one that is closest to it, and not always a wider bound.
+    """
+    extent = reader.extent()
+    earliest, latest = extent or (time.time(), time.time())
+
+    def bound(text: str, up_to: float, other_day: int) -> float:
+        found = _epoch(text, up_to)
+        if nearest and 0 < found < _YEAR_S:  # As 0310 is.
+            raise _not_a_time(text)
+        candidates = (found, _epoch(text, up_to + other_day * _DAY_S)) if nearest else (found,)
+        return min(candidates, key=lambda moment: max(0.0, earliest - moment, moment - latest))
+
+    start = bound(start_text, latest, 1) if start_text else None
     # A time of day is the last such in the recording for the start, and the first after that for the end.
-    end = _epoch(end_text, (start or latest - _DAY_S + 3600) + _DAY_S) if end_text else None
-    if span and not may_grow and ((start or 0) > span.end or (span.end if end is None else end) < span.start):
+    end = bound(end_text, (start or latest - _DAY_S + 3600) + _DAY_S, -1) if end_text else None
+    if extent and not may_grow and ((start or 0) > latest or (latest if end is None else end) < earliest):
+        asked = " ".join(f"{word} {text}" for word, text in (("from", start_text), ("to", end_text)) if text)
         raise DbtopError(
-            f"{reader.name} has nothing in that time. It covers {moment(span.start)} to {moment(span.end)}."
+            f"{reader.name} has nothing in that time ({asked}). It covers {moment(earliest)} to {moment(latest)}."
         )
     return start, end
 
@@ -45,4 +58,8 @@ def _epoch(text: str, latest: float) -> float:
         end = datetime.fromtimestamp(latest)
         wanted = datetime.combine(end.date(), clock_time.fromisoformat(text.zfill(5 if text.count(":") == 1 else 8)))
         return (wanted - timedelta(days=1) if wanted > end else wanted).timestamp()
-    raise UsageError(f"{text!r} is not a time such as 03:10, '2026-01-31 03:10:00' or 1769829000.")
+    raise _not_a_time(text)
+
+
+def _not_a_time(text: str) -> UsageError:
+    return UsageError(f"{text!r} is not a time such as 03:10, '2026-01-31 03:10:00' or 1769829000.")

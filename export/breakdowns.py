@@ -13,6 +13,7 @@ from ..model.text import UNKNOWN, duration, latency, number, printable
 from .fields import moment
 
 _WIDEST_CELL = 48
+_CALLERS = ("user", "host", "schema", "program", "role")
 
 
 class Stretch(NamedTuple):
@@ -34,21 +35,32 @@ def _head(stretch: Stretch) -> dict[str, Any]:
 def _rows(breakdown: Breakdown, other: Breakdown | None) -> Iterator[dict[str, Any]]:
     loads, total = dict(breakdown.loads()), breakdown.load
     before: dict[Key, float] = dict(other.loads()) if other else {}
+    shared = _shared(breakdown) | (_shared(other) if other else set())
     for key in loads | before:
         load = loads.get(key, 0.0)
         row = dict(zip(breakdown.by, key, strict=True))
         row |= {"load": round(load, 4), "share": round(load / total, 4) if total else 0.0}
+        counted = None if row.get("statement") in shared else row.get("statement")
         if "statement" in row:
-            row |= _calls(breakdown, row["statement"])
+            row |= _calls(breakdown, counted)
         if other:
             row |= {"vs_load": round(before.get(key, 0.0), 4), "change": round(load - before.get(key, 0.0), 4)}
-            row |= {f"vs_{k}": v for k, v in _calls(other, row["statement"]).items()} if "statement" in row else {}
+            row |= {f"vs_{k}": v for k, v in _calls(other, counted).items()} if "statement" in row else {}
         yield row
 
 
-def _calls(breakdown: Breakdown, statement: str) -> dict[str, float | None]:
-    """Of the whole statement, whichever of its rows they stand in."""
-    calls = breakdown.calls.get(statement)
+def _shared(breakdown: Breakdown) -> set[str]:
+    """The statements that the rows split between callers. The server counts them as one."""
+    callers = [name for name in breakdown.by if name in _CALLERS]
+    if "statement" not in breakdown.by or not callers:
+        return set()
+    rows = Counter(statement for statement, *_ in breakdown.regrouped("statement", *callers).spent_s)
+    return {statement for statement, count in rows.items() if count > 1}
+
+
+def _calls(breakdown: Breakdown, statement: str | None) -> dict[str, float | None]:
+    """Of the whole statement, whichever of its waits the row is."""
+    calls = breakdown.calls.get(statement or "")
     if not (calls and calls.count and breakdown.counted_s):
         return dict.fromkeys(("calls_per_s", "latency_ms", "rows_examined"))
     return {
@@ -70,11 +82,14 @@ def profile_table(main: Stretch, other: Stretch | None, most: int | None, width:
     columns = {"load": [number(row["load"]) for row in shown], "share": [f"{row['share']:.0%}" for row in shown]}
     if other:
         columns["was"] = [number(row["vs_load"]) for row in shown]
-        columns["change"] = [f"{'-' if row['change'] < 0 else '+'}{number(abs(row['change']))}" for row in shown]
+        columns["change"] = [_signed(row["change"]) for row in shown]
     if any(row.get("calls_per_s") for row in shown):
         columns["calls/s"] = [number(row["calls_per_s"]) for row in shown]
         columns["latency"] = [latency(row["latency_ms"] and row["latency_ms"] / 1000) for row in shown]
         columns["rows"] = [number(row["rows_examined"]) for row in shown]
+        firsts = {row["statement"]: n for n, row in reversed(list(enumerate(shown)))}.values()
+        for title in ("calls/s", "latency", "rows"):  # Once a statement, or they would seem to add up.
+            columns[title] = [cell if n in firsts else "" for n, cell in enumerate(columns[title])]
     table = [
         [cell.rjust(max(map(len, (title, *cells)))) for cell in (title, *cells)] for title, cells in columns.items()
     ]
@@ -85,6 +100,10 @@ def profile_table(main: Stretch, other: Stretch | None, most: int | None, width:
         yield f"{'  '.join(cells_in_line).rstrip()[:width]}\n"
     if rest := rows[len(shown) :]:
         yield f"and {len(rest)} more, with a load of {number(sum(row['load'] for row in rest))}. --limit 0 shows all.\n"
+
+
+def _signed(change: float) -> str:
+    return "0" if abs(change) < 0.005 else f"{'-' if change < 0 else '+'}{number(abs(change))}"
 
 
 def _heading(stretch: Stretch) -> str:

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from ...model.profile.looks import BACKGROUND, CLIENT, REPLICATION, Row, Work
 from ...model.profile.statements import normalised, takes_row_locks
-from ...model.profile.waits import is_committing
+from ...model.profile.waits import is_committing, wait_of_state
 from ...model.sessions import Session
 from ..profile.crowds import sampled
-from .channel import PERFORMANCE_SCHEMA, Channel, whole
+from .channel import PERFORMANCE_SCHEMA, TAG, Channel, whole
 from .costs import Costs
 from .identities import Identities
 from .packets import cells
@@ -98,7 +98,9 @@ class ActiveReader:
 
     def _completed(self, row: Row, digest: str | None) -> Row:
         cut = row.work.statement
-        if digest and (text := normalised(digest))[:20] == (cut or "")[:20]:  # Or it is that of a caller or successor.
+        if digest and (text := normalised(digest)).startswith((cut or "")[:20]):  # Or it is of a caller or successor.
+            if not cut:  # The list holds only a comment.
+                return replace(row, work=replace(row.work, statement=text))
             self._whole_texts[cut] = text
         return replace(row, work=replace(row.work, statement=self._whole_texts.get(cut, cut)))
 
@@ -122,6 +124,8 @@ class ActiveReader:
         session = session_of(row if self._has_threads else (*row[:8], None, None))
         if session.id == channel.id or not (session.is_active or (session.query and session.command != "Sleep")):
             return None
+        if session.time_s < 2 and (session.query or "").startswith(TAG):  # A colleague's dbtop.
+            return None
         statement = normalised(session.query) if session.query else None
         is_cut = len((session.query or "").encode()) >= LISTED_LENGTH or (statement or "").endswith("? ...")
         if is_cut and self._has_threads and self._has_digests:
@@ -143,7 +147,7 @@ def _starts(ids: Collection[int]) -> tuple[bytes, ...]:
 
 
 def _may_wait_for_a_row(work: Work) -> bool:
-    return takes_row_locks(work.statement or "") and not is_committing(work)
+    return takes_row_locks(work.statement or "") and not is_committing(work) and not wait_of_state(work.state)
 
 
 def _likeliest_waiter_first(active: Active) -> tuple[int, bool]:

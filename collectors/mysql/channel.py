@@ -11,6 +11,7 @@ from ...system.procfs import decode
 from .connecting import Connection
 from .packets import Row, cells
 
+TAG = "/* dbtop */"
 PROCESS = "PROCESS ON *.*"
 PERFORMANCE_SCHEMA = "SELECT ON performance_schema.*"
 
@@ -49,7 +50,7 @@ class Channel:
             self.asked += 1
             self.asked_at = time.monotonic()
             try:
-                packets = self._connection.row_packets(f"/* dbtop */ {query}")
+                packets = self._connection.row_packets(f"{TAG} {query}")
             finally:
                 self.asked_at = None
             self.last_rows = len(packets)

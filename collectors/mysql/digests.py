@@ -9,6 +9,7 @@ from ...model.profile.statements import normalised
 from ..source import Context, Source
 from .channel import PERFORMANCE_SCHEMA, Channel, whole
 from .costs import Costs
+from .prepared import PreparedStatements
 
 _SUMMARY = (
     "SELECT SCHEMA_NAME, DIGEST, COUNT_STAR, SUM_TIMER_WAIT, SUM_ROWS_EXAMINED, FIRST_SEEN >= {since}, DIGEST_TEXT, "
@@ -27,6 +28,7 @@ class _DigestReader:
         self._context = context
         self._known: dict[tuple[str | None, str | None], tuple[str, Calls]] = {}
         self._read_at: float | None = None
+        self._prepared = PreparedStatements()
 
     def read(self) -> Iterator[DigestReading]:
         context = self._context
@@ -39,7 +41,8 @@ class _DigestReader:
         now = time.monotonic()
         seconds = None if self._read_at is None else now - self._read_at
         since = f"NOW() - INTERVAL {math.ceil(seconds or 86_400)} SECOND"
-        sample = "QUERY_SAMPLE_TEXT" if Costs(self._context.sql.settings).has_data_lock_waits else "NULL"
+        has_samples = Costs(self._context.sql.settings).has_data_lock_waits
+        sample = "QUERY_SAMPLE_TEXT" if has_samples else "NULL"
         order = "" if self._context.plan.storage_suspect else _DEAREST_FIRST  # A sort may want a file.
         rows = channel.try_ask(_SUMMARY.format(since=since, sample=sample, order=order), PERFORMANCE_SCHEMA, _SUMMARY)
         if rows is None:
@@ -52,13 +55,12 @@ class _DigestReader:
             self._known[schema, digest] = statement, total
             last = last if last.count <= total.count else Calls()  # The table was truncated.
             if total.count > last.count and not _is_monitoring(statement):
-                gain = Calls(
-                    total.count - last.count,
-                    round(total.seconds - last.seconds, 6),
-                    total.rows_examined - last.rows_examined,
-                )
-                gains[statement] = gains.get(statement, Calls()) + gain
+                gains[statement] = gains.get(statement, Calls()) + (total - last)
         self._known, self._read_at = dict(list(self._known.items())[-_MOST_KNOWN:]), now
+        if has_samples and not self._context.plan.storage_suspect:
+            gains = self._prepared.gains(channel) | gains
+        else:
+            self._prepared = PreparedStatements()
         if seconds:
             largest = sorted(gains.items(), key=lambda gain: -gain[1].seconds)[:_MOST_KEPT]
             yield DigestReading(round(time.time(), 3), round(seconds, 3), dict(largest))

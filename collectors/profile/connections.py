@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ...model.profile.looks import Look, Row, ThreadState
-from ...model.profile.waits import is_talking
+from ...model.profile.waits import is_talking, wait_of_state
 from ..mysql.active import Active, ActiveReader
 from ..mysql.channel import Channel
 from ..source import Context, Read, Source
@@ -72,6 +72,8 @@ def _with_thread(active: Active, thread: ThreadState | None, later: dict[int | N
             thread = ThreadState(kernel)
             # If it is idle again, any wait but for a CPU or a disk came after the statement.
             is_its = row.connection not in later and kernel.state in ("R", "D")
+        elif kernel.state == "R" and wait_of_state(row.work.state):
+            thread = ThreadState(kernel)  # It has woken, and its stack is of what came next.
         if not is_its or (kernel.syscall in SOCKET_CALLS and kernel.state != "D" and not is_talking(row.work.state)):
             return replace(row, was_brief=True)
     return replace(row, thread=thread) if thread else row

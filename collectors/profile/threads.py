@@ -9,12 +9,14 @@ from ..source import Context, Source
 from ..stacks.glances import Glance
 from .crowds import sampled
 
+_STANDBY_S = 0.8
+
 
 def _looks(context: Context) -> Iterator[Look]:
     pace, sampler = context.pace, context.sampler
-    while pace.rate and not pace.has_sql and not context.closed.wait(pace.gap_s(context.plan)):
+    while pace.rate and not context.closed.wait(_STANDBY_S if pace.has_sql else pace.gap_s(context.plan)):
         if pace.has_sql:
-            return
+            continue
         now, began = time.time(), time.thread_time() + sampler.glanced_s
         if (found := sampler.glance(Glance(None))) is not None:
             rows, scale = sampled(found)

@@ -72,6 +72,10 @@ class Calls(Struct, frozen=True, array_like=True, gc=False):
     def __add__(self, other: "Calls") -> "Calls":
         return Calls(self.count + other.count, self.seconds + other.seconds, self.rows_examined + other.rows_examined)
 
+    def __sub__(self, other: "Calls") -> "Calls":
+        seconds = round(self.seconds - other.seconds, 6)
+        return Calls(self.count - other.count, seconds, self.rows_examined - other.rows_examined)
+
 
 class DigestReading(Observation, frozen=True):
     """What the server's statement summary has gained since the last reading."""

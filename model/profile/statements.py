@@ -28,6 +28,7 @@ _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"(?<![\w$`])(?:_(?:utf|latin|binary|ascii)\w*|[xbn]|\( _charset \)) \?|\? (?=\?)", "?"),
+        (r"(?<![\w$`] )\. \?|(?<=[A-Z] )\. \?|\? \.(?![.\w])(?! [a-z`])", "?"),
         (r"\?+|\b(?:true|false)\b|(?<!IS )(?<!NOT )\bNULL\b", "?"),
         (r"(?<![\w$`?)] )[-+] \?|(?<=[A-Z] )[-+] \?", "?"),
         (r"name_const \( \? , [^()]*\)", "?"),  # What MariaDB puts for a procedure's variable.

@@ -34,14 +34,14 @@ _UNTOLD = (waits.OTHER, waits.IDLE, waits.IN_INNODB)
 
 def wait_of_row(work: Work, thread: ThreadState | None) -> str:
     if thread is None:
-        return _named_by(work.state) or _likely(work) or WORKING
+        return wait_of_state(work.state) or _likely(work) or WORKING
     if thread.kernel.state == "R":
-        return _named_by(work.state) or waits.CPU
+        return wait_of_state(work.state) or waits.CPU
     stack = NO_STACK if thread.stack is None else unfolded(thread.stack)
     wait = wait_of(stack, thread.kernel)
     if work.role == DUMPED and (work.statement is None or wait != waits.IN_INNODB):
         return wait
-    if named := _named_by(work.state):
+    if named := wait_of_state(work.state):
         return named
     if wait in (waits.DISK_SYNC, waits.DISK_WRITE) and basename(thread.kernel.file or "").startswith(_REDO_FILES):
         return waits.LOG_FLUSH  # It does the flush that the others wait for.
@@ -67,7 +67,8 @@ def is_committing(work: Work) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _named_by(state: str | None) -> str | None:
+def wait_of_state(state: str | None) -> str | None:
+    """If the SQL state names one."""
     return next((wait for pattern, wait in _NAMED if re.search(pattern, state or "", re.IGNORECASE)), None)
 
 

@@ -20,6 +20,8 @@ SAME = {
         "SELECT c FROM t WHERE id = -1.5e3;",
         "SELECT /* 7 */ c FROM t WHERE id='a''b'",
         "SELECT c FROM t WHERE id = 0xFF",
+        "SELECT c FROM t WHERE id = .5",
+        "SELECT c FROM t WHERE id = 5.",
         "SELECT c FROM t WHERE id = _utf8mb4'x'",
         "SELECT `c` FROM `t` WHERE `id` = ?",
         "SELECT c FROM t WHERE id = NAME_CONST('n',5)",
@@ -80,13 +82,18 @@ def test_prepared_stored_huge_and_ill_encoded_statements(flavour):
         send(server.session(), f"SELECT SLEEP(60) AS huge FROM DUAL WHERE 7 IN ({','.join(map(str, range(170_000)))})")
         send(server.session(), f"SELECT SLEEP(60) AS long_text, LENGTH('{'secret' * 180_000}')")
         send(server.session("SET NAMES binary"), b"SELECT SLEEP(60) AS ill, '\xff\xfe secret \xc3' /* \xe9 */")
-        server.sysbench("oltp_point_select", 2, "--db-ps-mode=auto", "--tables=1")
-        (profile,) = records("profile", *server.flags, "--seconds", 3, "--by", "statement")
+        send(server.session(), f"/* {'secret ' * 300} */ SELECT SLEEP(60) AS commented")
+        server.sysbench("oltp_point_select", 2, "--db-ps-mode=auto", "--tables=1", "--rate=5000")
+        (profile,) = records("profile", *server.flags, "--seconds", 6, "--by", "statement")
     loads = {row["statement"]: row["load"] for row in profile["rows"]}
-    for name in ("in_procedure", "prepared", "huge", "long_text", "ill"):
+    counts_prepared = flavour.startswith(("mysql-8", "mysql-9"))
+    for name in ("in_procedure", "prepared", "huge", "long_text", "ill", *["commented"] * (flavour != "mysql-5.7")):
         found = [load for statement, load in loads.items() if f") AS {name}" in (statement or "")]
         assert found == [pytest.approx(1)], (name, list(loads))
-    assert loads["SELECT c FROM sbtest1 WHERE id = ?"] > 0
+    (point,) = (row for row in profile["rows"] if row["statement"] == "SELECT c FROM sbtest1 WHERE id = ?")
+    assert (point["calls_per_s"], point["rows_examined"]) == (
+        (pytest.approx(5000, rel=0.15), 1) if counts_prepared else (None, None)
+    )
     assert "secret" not in str(loads)
 
 
@@ -102,3 +109,14 @@ def test_a_connection_that_alternates_keeps_each_statements_own_stack(server):
     sleep, benchmark = map(normalised, work)
     assert min(naps[sleep, True], naps[benchmark, False]) > 0.1, profile
     assert naps[sleep, False] + naps[benchmark, True] < 0.05, profile
+
+
+def test_from_sql_alone_a_sleeping_holder_is_not_taken_for_the_waiter(server):
+    server.session("CREATE TABLE turns (id INT PRIMARY KEY, n INT)", "INSERT INTO turns VALUES (1, 0)")
+    stop = threading.Event()
+    for _ in range(2):
+        server.background("UPDATE turns SET n = n + SLEEP(0.2) WHERE id = 1", until_set=stop)
+    (profile,) = records("profile", *server.flags, "--seconds", 3, "--stacks", "off", "--by", "wait")
+    stop.set()
+    loads = {row["wait"]: row["load"] for row in profile["rows"]}
+    assert (loads["sleep"], loads["row lock"]) == pytest.approx((1, 1), abs=0.2)

@@ -2,14 +2,16 @@
 
 import math
 import random
+import time
 from contextlib import closing
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from dbtop.model.profile.aggregate import MOST_ROWS, OTHERS, aggregate
-from dbtop.model.profile.looks import CLIENT, Look, Row, ThreadState, Work
+from dbtop.model.profile.looks import CLIENT, Calls, DigestReading, Look, Row, ThreadState, Work
 from dbtop.model.stacks.folding import folded
 from dbtop.model.stacks.sweep import Frame, KernelState, Stack
 from dbtop.recording.files import FileReader
@@ -22,6 +24,10 @@ RUNNING, READING = ThreadState(KernelState("R")), ThreadState(KernelState("D", "
 SCAN = Row(Work(CLIENT, "SELECT \x1b[2J scan", "executing", "app"), 1, 11, RUNNING)
 READ = Row(Work(CLIENT, "SELECT read", "statistics", "batch"), 2, 12, READING)
 NAP = Row(Work(CLIENT, "DO SLEEP(?)", "User sleep", "app"), 3)
+
+
+def clock(at):
+    return time.strftime("%H:%M:%S", time.localtime(EPOCH + at))
 
 
 def looks_before(at, rows):
@@ -84,6 +90,9 @@ def test_cached_sums_equal_those_from_the_looks(recording, tmp_path):
         (["--from", EPOCH + 999], 1, "It covers"),
         (["--to", EPOCH - 999], 1, "It covers"),
         (["--vs", f"{EPOCH - 999}..{EPOCH - 900}"], 1, "It covers"),
+        (["--from", clock(900)], 1, "It covers"),
+        (["--from", clock(60), "--to", clock(30)], 2, "its end must come after its start"),
+        (["--from", "0310"], 2, "is not a time such as 03:10"),
         (["--vs", "03:00"], 2, "such as 02:00..03:00"),
         (["--seconds", 3], 2, "--from and --to"),
     ],
@@ -126,3 +135,26 @@ def test_a_stray_stack_tells_of_the_cpu_and_of_no_statement():
         (SCAN.work.statement, "scan"),
         ("SELECT ?", None),
     }
+
+
+def test_both_sides_of_a_clock_that_was_set_back(tmp_path):
+    def sample(at):
+        shown = at - 3600 * (at >= 150)
+        return replace(sample_of(shown, *looks_before(shown, lambda _: (SCAN,))), at=at)
+
+    write_recording(tmp_path / "r", map(sample, range(400)))
+    for flags, watched_s in (
+        ((), 400),
+        (("--from", EPOCH + 125, "--to", EPOCH + 145), 20),
+        (("--from", EPOCH - 3445, "--to", EPOCH - 3425), 20),
+    ):
+        assert records("profile", tmp_path / "r", *flags)[0]["watched_s"] == watched_s
+
+
+def test_a_statements_calls_are_not_given_to_each_of_its_users(tmp_path):
+    rows = (NAP, replace(NAP, work=replace(NAP.work, user="batch")), SCAN)
+    calls = {row.work.statement: Calls(10, 1.0, 0) for row in rows}
+    samples = (sample_of(at, *looks_before(at, lambda _: rows), DigestReading(EPOCH + at, 1, calls)) for at in range(5))
+    write_recording(tmp_path / "r", samples)
+    (profile,) = records("profile", tmp_path / "r", "--by", "user,statement")
+    assert [row["calls_per_s"] for row in profile["rows"]] == [None, None, 10]

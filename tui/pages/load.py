@@ -22,7 +22,8 @@ def summary(scene: Scene, width: int, height: int) -> list[Line]:
     chart = 0 if height < 2 + _LEAST_CHART else max(_LEAST_CHART, (height - 1) // 2)
     if not chart:
         text = joined([text, *(f"{wait} {number(part)}" for wait, part in waits.items())], width - 12, "; ")
-    statements = _statements(load.window("statement", "wait"), width, height - 1 - chart)
+    has_sql = scene.tick.link.state == "ok" and scene.tick.link.sees_others
+    statements = _statements(load.window("statement", "wait"), width, height - 1 - chart, has_sql=has_sql)
     return [heading("Load", width, remark=text), *_chart(scene, waits, width, chart), *statements]
 
 
@@ -41,14 +42,16 @@ def _chart(scene: Scene, waits: dict[str, float], width: int, height: int) -> li
     return lines
 
 
-def _statements(window: Breakdown, width: int, height: int) -> list[Line]:
-    """Each with its share of the last 10 s, and the wait that takes most of its time."""
-    leading = {statement: wait for (statement, wait), _ in reversed(window.loads())}
+def _statements(window: Breakdown, width: int, height: int, *, has_sql: bool) -> list[Line]:
+    """Each with its share of the last 10 s, and the waits that take a third of its time."""
+    rows = window.loads()
     lines: list[Line] = []
     for (statement,), part in [row for row in window.regrouped("statement").loads() if row[0][0]][: max(0, height)]:
-        wait, calls = leading[statement], fields.calls_text(window, statement, part)
-        left: Line = [(f"{part / window.load:>5.0%}  ", "strong"), (cell(wait, 14), wait_role(wait)), (statement, "")]
+        (wait, _), *others = ((wait, load) for (its, wait), load in rows if its == statement)
+        waits = "/".join((wait, *(other for other, load in others if load > part / 3)))
+        calls = fields.calls_text(window, statement, part)
+        left: Line = [(f"{part / window.load:>5.0%}  ", "strong"), (cell(waits, 14), wait_role(wait)), (statement, "")]
         fits = calls and width - len(calls) - 23 >= min(len(statement), 60)
         lines.append(ends(left, [(f"  {calls}", "dim")] if fits else [], width))
-    absence = "No statement is known without SQL." if window.load else "No statement was caught running."
+    absence = "No statement was caught running." if has_sql or not window.load else "No statement is known without SQL."
     return [*(lines or [[(f"{'':7}{absence}", "dim")]]), *[[]] * height][: max(0, height)]
