@@ -19,7 +19,7 @@ from lab.recordings import steps_of
 from lab.servers import Server, run_sql
 from lab.timed_clients import brief_client, mixed_load, profiles_of, timed, worst_error
 
-RUNS, WATCHED_S = 2, 10
+RUNS, WATCHED_S = 3, 15
 CROWDS = ((50, 8), (50, 50), (500, 8), (500, 500), (5000, 8), (5000, 5000))
 DIGESTS = 100_000
 

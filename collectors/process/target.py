@@ -1,6 +1,7 @@
 """A handle on one process that can never come to mean another."""
 
 import os
+from collections.abc import Collection
 
 from ...model.errors import DbtopError
 from ...system.procfs import read_link, read_short, read_text, split_stat, status_field
@@ -38,6 +39,7 @@ class Target:
         self.is_namespaced = len(status_field(read_text("status", self.directory), "NSpid")) > 1
         self.syscall_hazard = throttling_hazard(pid)
         """Why no thread's `syscall` file may be read."""
+        self._outer_tids: dict[int, int] = {}
 
     def close(self) -> None:
         os.close(self.directory)
@@ -67,3 +69,12 @@ class Target:
             return None
         ids = status_field(read_text(f"task/{tid}/status", self.directory), "NSpid")
         return int(ids[-1]) if ids else None
+
+    def outer_tids(self, inner: Collection[int]) -> dict[int, int]:
+        """Our ids for the threads that the process knows by these."""
+        if not self.is_namespaced:
+            return {tid: tid for tid in inner}
+        if not self._outer_tids.keys() >= set(inner):
+            known = {outer: tid for tid, outer in self._outer_tids.items()}
+            self._outer_tids = {known.get(outer) or self.inner_tid(outer) or 0: outer for outer in self.tids()}
+        return {tid: self._outer_tids[tid] for tid in inner if tid in self._outer_tids}

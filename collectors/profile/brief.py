@@ -2,34 +2,62 @@
 
 With few cores, the query that lists them takes one from their client, and so finds them less often than they run. And
 no list shows a request whose thread still waits for a CPU. So the threads of such connections are read just before.
+dbtop also takes a core to read those. So CPU time that the kernel counted, and looks missed, is made up for.
 """
 
-from collections import deque
-from collections.abc import Collection, Iterable
+from collections import Counter, deque
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ...model.profile.looks import Row, ThreadState
 from ...model.profile.waits import is_talking
+from ..process.kernel_state import RUNNABLE
 from ..stacks.glances import SOCKET_CALLS
 
-_RECENT_LOOKS, _ENOUGH_SIGHTINGS = 30, 5
-_MOST_WATCHED = 32
+_RECENT_LOOKS, _OFTEN_ONE, _OFTEN_ALL = 30, 3, 10
+_ENDING_WEIGHT, _BRIEF_SHARE = 0.03, 0.01
+_MOST_WATCHED, _MOST_STATEMENTS = 32, 1000
+_MOST_OWED = 10.0
+
+
+class _Account(NamedTuple):
+    at: float
+    runnable_s: float
+    owed: float
+    """In looks."""
 
 
 class BriefStatements:
     def __init__(self) -> None:
         self._sightings: deque[list[Row]] = deque(maxlen=_RECENT_LOOKS)
+        self._ending: dict[str, float] = {}
+        """How often of late a statement has ended during a look that found it."""
         self._latest: dict[int, Row] = {}
+        self._accounts: dict[int, _Account] = {}
+        self.frequent: list[int] = []
+        """The watched threads that are often seen."""
 
-    def learn(self, ended: Iterable[Row]) -> None:
-        """The rows of one look whose statements ended during it."""
-        self._sightings.append([row for row in ended if row.work.statement])
+    def learn(self, found: Iterable[tuple[Row, bool]]) -> None:
+        """The young rows of one look, and whether each ended during it. Its next call may hide that it did."""
+        if len(self._ending) > _MOST_STATEMENTS:
+            self._ending.clear()
+        brief: list[Row] = []
+        self._sightings.append(brief)
+        for row, has_ended in found:
+            if statement := row.work.statement:
+                share = self._ending.get(statement, 0.0)
+                self._ending[statement] = share = share + _ENDING_WEIGHT * (has_ended - share)
+                if share >= _BRIEF_SHARE:
+                    brief.append(row)
 
     def watch(self) -> dict[int, int]:
         """Threads by connection. None while such statements are too few to be worth it."""
         rows = [row for look in self._sightings for row in look]
-        latest = {row.connection: row for row in rows if row.connection and len(rows) >= _ENOUGH_SIGHTINGS}
+        self.frequent = [tid for tid, seen in Counter(row.tid for row in rows).items() if tid and seen >= _OFTEN_ONE]
+        wanted = rows if len(rows) >= _OFTEN_ALL else [row for row in rows if row.tid in self.frequent]
+        latest = {row.connection: row for row in wanted if row.connection}
         self._latest = dict(list(latest.items())[-_MOST_WATCHED:])
         return {connection: row.tid or 0 for connection, row in self._latest.items()}
 
@@ -51,6 +79,23 @@ class BriefStatements:
                 work = replace(last.work, state=None) if thread.kernel.state == "R" else last.work
                 listed[connection] = Row(replace(work, is_row_waiter=False), connection, last.tid, thread)
         return list(listed.values())
+
+    def made_up(self, rows: list[Row], runnable_s: Mapping[int, float], now: float) -> list[Row]:
+        """A row for each idle connection that is owed a whole look on a CPU."""
+        listed, earlier, self._accounts, added = {row.connection: row for row in rows}, self._accounts, {}, []
+        for connection, last in self._latest.items():
+            if (total_s := runnable_s.get(last.tid or 0)) is None:
+                continue
+            row, owed = listed.get(connection), 0.0
+            if account := earlier.get(connection):
+                is_counted = row is not None and (row.thread is None or row.thread.kernel.state == "R")
+                owed = account.owed + (total_s - account.runnable_s) / (now - account.at) - is_counted
+            if row is None and owed >= 1:
+                work = replace(last.work, state=None, is_row_waiter=False)
+                added.append(Row(work, connection, last.tid, ThreadState(RUNNABLE)))
+                owed -= 1
+            self._accounts[connection] = _Account(now, total_s, max(-_MOST_OWED, min(_MOST_OWED, owed)))
+        return added
 
 
 def _is_idle(thread: ThreadState) -> bool:

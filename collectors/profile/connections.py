@@ -39,6 +39,7 @@ class _Looker:
         rows = self._reader.completed(channel, rows)
         if before and self._scale == 1:
             rows = self._brief.corrected(rows, before, self._reader.connected)
+            rows += self._brief.made_up(rows, context.sampler.runnable_s(self._brief.frequent), time.monotonic())
         cost_s = max(0.0, self._spent_s() - began) + _KEEPING_ROW_S * len(rows)
         return Look(round(now, 3), context.pace.weigh(cost_s, by_sql=True), tuple(rows), self._scale)
 
@@ -58,7 +59,7 @@ class _Looker:
         glimpses = self._context.sampler.glance(Glance(kinds), confirm) if kinds else None
         threads = {row.tid: row.thread for row in glimpses or ()}
         young = (active.row for active in asked if active.is_young and glimpses)
-        self._brief.learn(row for row in young if later.get(row.connection) != row.work.statement)
+        self._brief.learn((row, later.get(row.connection) != row.work.statement) for row in young)
         return [_with_thread(active, threads.get(active.row.tid), later) for active in listed]
 
 

@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from ...model.errors import DbtopError
 from ...model.profile.looks import Row
@@ -59,6 +59,21 @@ class ServerSampler:
             if self._locator.locate().process:
                 self.problem, self._retry_at = f"The profile lacks threads. {error}", time.monotonic() + _RETRY_S
             return None
+        finally:
+            self._lock.release()
+
+    def runnable_s(self, tids: Collection[int]) -> dict[int, float]:
+        """How long each of these threads, as the server numbers them, has run or queued for a CPU."""
+        if not tids or not self._lock.acquire(blocking=False):
+            return {}
+        try:
+            if self._open is None:
+                return {}
+            target = self._open[0]
+            read = {inner: target.read(tid, "schedstat").split() for inner, tid in target.outer_tids(tids).items()}
+            return {tid: (int(fields[0]) + int(fields[1])) / 1e9 for tid, fields in read.items() if fields}
+        except TargetGone:
+            return {}
         finally:
             self._lock.release()
 

@@ -49,7 +49,6 @@ class Glancer:
         self._target, self._unwinder, self._blocked, self._runnable = target, unwinder, blocked, runnable
         self._executable = target.executable()
         self._threads: dict[int, _Thread] = {}
-        self._outer_tids: dict[int, int] = {}
         self._stacked_at: dict[Hashable, float] = {}
 
     def glance(self, asked: Glance) -> Iterator[list[Row]]:
@@ -68,12 +67,8 @@ class Glancer:
         yield list(self._with_stacks({tid: rows[tid] for tid in chosen}))
 
     def _listed(self, kinds: dict[int, int]) -> dict[int, Row]:
-        target, rows = self._target, {}
-        if target.is_namespaced and not self._outer_tids.keys() >= kinds.keys():
-            inner_tids = {outer: inner for inner, outer in self._outer_tids.items()}
-            self._outer_tids = {inner_tids.get(tid) or target.inner_tid(tid) or 0: tid for tid in target.tids()}
-        for inner in kinds:
-            tid = self._outer_tids.get(inner) if target.is_namespaced else inner
+        rows = {}
+        for inner, tid in self._target.outer_tids(kinds).items():
             if tid and (kernel := self._kernel_state(tid, self._blocked.syscall(tid))):
                 rows[tid] = Row(_UNKNOWN_ROLE, None, inner, ThreadState(kernel))
         return rows
