@@ -63,6 +63,7 @@ def compare(server: Server) -> None:
                 time.sleep(2)  # A stop leaves a backlog, which would count against the next tool.
     loaded = {name: statistics.median(times) for name, times in runs.items()}
     stops = {name: run_tool("stopmeter", server.pid, command) for name, command in commands.items()}
+    profiled = run_tool("stopmeter", server.pid, [DBTOP, "profile", *server.flags, "--seconds", "20"])
     threads = [thread for sweep in sweeps(server.pid, "-i", "10") for thread in sweep["threads"]]
     _, mib = repeat_sweep(server.pid)
     end(load)
@@ -80,6 +81,7 @@ def compare(server: Server) -> None:
     print(f"""
 Loaded: {loaded["eu-stack -q"] / loaded["dbtop pmp"]:.1f} times as fast as eu-stack -q (target 20)
 Loaded: {sum(thread["complete"] for thread in threads) / len(threads):.1%} of stacks complete (target 95%)
+Loaded: {profiled["stops"]} stops in 20 s of dbtop profile (target 0)
 Idle: {idle["gdb --readnever"] / idle["dbtop pmp"]:.1f} times as fast as gdb --readnever (target 4)
 Repeat sweep: {repeat_s * 1000:.1f} ms, {repeat_s / idle["eu-stack -q"]:.2f} of eu-stack -q (target 0.25)
 5,000 connections: {repeat_5000_s * 1000:.0f} ms, {repeat_5000_s / repeat_s:.1f} times that of 512 (target 12)
