@@ -38,6 +38,8 @@ class Active(NamedTuple):
     age_s: int
     is_young: bool
     """It may be over in a moment."""
+    text: str | None
+    """With its literals, which tell one call from the next."""
 
 
 class ActiveReader:
@@ -75,13 +77,13 @@ class ActiveReader:
                 listed[n] = listed[n]._replace(row=replace(row, work=replace(row.work, is_row_waiter=True)))
         return listed, scale
 
-    def statements_now(self, channel: Channel, earlier: list[Active]) -> dict[int | None, str | None]:
+    def texts_now(self, channel: Channel, earlier: list[Active]) -> dict[int | None, str]:
         """By connection, of those that are still or again at work."""
         ids = [active.row.connection or 0 for active in earlier]
         starts = _starts(ids)
         listed = self._list(channel, f"{ACTIVE_THREADS} AND {_is_among(ids)}")
         packets = (packet for packet in listed if packet.startswith(starts))
-        return {whole(row[0]): normalised(row[7]) for row in map(cells, packets) if row[7]}
+        return {whole(row[0]): row[7] for row in map(cells, packets) if row[7]}
 
     def completed(self, channel: Channel, rows: list[Row]) -> list[Row]:
         """Where the list cuts a statement short, the server's digest knows how it goes on."""
@@ -133,8 +135,8 @@ class ActiveReader:
         tid, program = self._identities.of(session.id)
         role = _role(session, row[9] if self._has_threads else None)
         work = Work(role, statement, session.state, session.user, _PORT.sub("", session.host), session.db, program)
-        # An applier's time is its lag.
-        return Active(Row(work, session.id, session.tid or tid), session.time_s, session.time_s < 2 or role != CLIENT)
+        is_young = session.time_s < 2 or role != CLIENT  # An applier's time is its lag.
+        return Active(Row(work, session.id, session.tid or tid), session.time_s, is_young, session.query)
 
 
 def _is_among(ids: Collection[int]) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ...model.profile.looks import Look, Row, ThreadState
+from ...model.profile.statements import normalised
 from ...model.profile.waits import is_talking, wait_of_state
 from ..mysql.active import Active, ActiveReader
 from ..mysql.channel import Channel
@@ -49,25 +50,26 @@ class _Looker:
     def _joined(self, channel: Channel, listed: list[Active]) -> list[Row]:
         """The threads are read between two lists. One that has gone on to another statement tells nothing."""
         asked = [active for active in listed if active.row.tid][:_MOST_THREADS]
-        later: dict[int | None, str | None] = {}
+        later: dict[int | None, str] = {}
 
         def confirm() -> None:
             if young := [active for active in asked if active.is_young]:
-                later.update(self._reader.statements_now(channel, young))
+                later.update(self._reader.texts_now(channel, young))
 
         kinds = {a.row.tid or 0: hash((a.row.work.statement, a.row.work.state)) for a in asked}
         glimpses = self._context.sampler.glance(Glance(kinds), confirm) if kinds else None
         threads = {row.tid: row.thread for row in glimpses or ()}
-        young = (active.row for active in asked if active.is_young and glimpses)
-        self._brief.learn((row, later.get(row.connection) != row.work.statement) for row in young)
+        young = (active for active in asked if active.is_young and glimpses)
+        self._brief.learn((active.row, later.get(active.row.connection) != active.text) for active in young)
         return [_with_thread(active, threads.get(active.row.tid), later) for active in listed]
 
 
-def _with_thread(active: Active, thread: ThreadState | None, later: dict[int | None, str | None]) -> Row:
+def _with_thread(active: Active, thread: ThreadState | None, later: dict[int | None, str]) -> Row:
     row = active.row
     if thread and active.is_young:
         kernel = thread.kernel
-        is_its = later.get(row.connection) == row.work.statement
+        text = later.get(row.connection)
+        is_its = (normalised(text) if text else None) == row.work.statement
         if not is_its:
             row = replace(row, stray=thread.stack if kernel.state == "R" else None)
             thread = ThreadState(kernel)
