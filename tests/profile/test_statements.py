@@ -76,6 +76,8 @@ def test_different_statements_stay_apart():
 @pytest.mark.parametrize("flavour", EVERY_FLAVOUR)
 def test_prepared_stored_huge_and_ill_encoded_statements(flavour):
     with Server(flavour) as server:
+        # First, since MySQL 9's information_schema.processlist fails on the ill-encoded one.
+        server.sysbench("oltp_point_select", 2, "--db-ps-mode=auto", "--tables=1", "--rate=5000")
         server.session("CREATE PROCEDURE nap(n INT) SELECT SLEEP(n) AS in_procedure")
         send(server.session(), "CALL nap(60)")
         send(server.session("PREPARE s FROM 'SELECT SLEEP(?) AS prepared'", "SET @n = 60"), "EXECUTE s USING @n")
@@ -83,13 +85,14 @@ def test_prepared_stored_huge_and_ill_encoded_statements(flavour):
         send(server.session(), f"SELECT SLEEP(60) AS long_text, LENGTH('{'secret' * 180_000}')")
         send(server.session("SET NAMES binary"), b"SELECT SLEEP(60) AS ill, '\xff\xfe secret \xc3' /* \xe9 */")
         send(server.session(), f"/* {'secret ' * 300} */ SELECT SLEEP(60) AS commented")
-        server.sysbench("oltp_point_select", 2, "--db-ps-mode=auto", "--tables=1", "--rate=5000")
         (profile,) = records("profile", *server.flags, "--seconds", 6, "--by", "statement")
     loads = {row["statement"]: row["load"] for row in profile["rows"]}
     counts_prepared = flavour.startswith(("mysql-8", "mysql-9"))
-    for name in ("in_procedure", "prepared", "huge", "long_text", "ill", *["commented"] * (flavour != "mysql-5.7")):
-        found = [load for statement, load in loads.items() if f") AS {name}" in (statement or "")]
-        assert found == [pytest.approx(1)], (name, list(loads))
+    parts = [f") AS {name}" for name in ("in_procedure", "huge", "long_text", "ill")]
+    parts += ["EXECUTE s USING @n" if flavour == "mysql-8.0" else ") AS prepared"]
+    for part in parts + [") AS commented"] * (flavour != "mysql-5.7"):
+        found = [load for statement, load in loads.items() if part in (statement or "")]
+        assert found == [pytest.approx(1)], (part, list(loads))
     (point,) = (row for row in profile["rows"] if row["statement"] == "SELECT c FROM sbtest1 WHERE id = ?")
     assert (point["calls_per_s"], point["rows_examined"]) == (
         (pytest.approx(5000, rel=0.15), 1) if counts_prepared else (None, None)
