@@ -15,6 +15,7 @@ from ...model.sessions import Session
 from ..profile.crowds import sampled
 from .channel import PERFORMANCE_SCHEMA, TAG, Channel, whole
 from .costs import Costs
+from .hidden_prepared import HiddenPrepared
 from .identities import Identities
 from .packets import cells
 from .sessions import LISTED_LENGTH, THREADS, session_of
@@ -44,7 +45,7 @@ class Active(NamedTuple):
 
 class ActiveReader:
     def __init__(self, identities: Identities) -> None:
-        self._identities = identities
+        self._identities, self._prepared = identities, HiddenPrepared()
         self._settings: Mapping[str, str] = {}
         self._has_threads = self._has_digests = False
         self._answers_s: deque[float] = deque(maxlen=8)
@@ -112,7 +113,7 @@ class ActiveReader:
             packets = None
             if self._has_threads:
                 packets = channel.try_packets(query, PERFORMANCE_SCHEMA, "threads")
-            if packets is None:
+            if packets is None or self._prepared.are_in_use(channel, packets):
                 self._has_threads, packets = False, channel.packets(FULL_PROCESSLIST)
             waited_s = time.monotonic() - time.thread_time() - began
         if is_timed:
@@ -122,8 +123,8 @@ class ActiveReader:
         return packets
 
     def _active(self, channel: Channel, packet: bytes) -> Active | None:
-        row = cells(packet)
-        session = session_of(row if self._has_threads else (*row[:8], None, None))
+        row = cells(packet) if self._has_threads else self._prepared.with_thread(packet)
+        session = session_of(row)
         if session.id == channel.id or not (session.is_active or (session.query and session.command != "Sleep")):
             return None
         if session.time_s < 2 and (session.query or "").startswith(TAG):  # A colleague's dbtop.
@@ -133,7 +134,7 @@ class ActiveReader:
         if is_cut and self._has_threads and self._has_digests:
             self._cut[session.id] = str(whole(row[10]))
         tid, program = self._identities.of(session.id)
-        role = _role(session, row[9] if self._has_threads else None)
+        role = _role(session, row[9])
         work = Work(role, statement, session.state, session.user, _PORT.sub("", session.host), session.db, program)
         is_young = session.time_s < 2 or role != CLIENT  # An applier's time is its lag.
         return Active(Row(work, session.id, session.tid or tid), session.time_s, is_young, session.query)

@@ -89,15 +89,30 @@ def test_prepared_stored_huge_and_ill_encoded_statements(flavour):
     loads = {row["statement"]: row["load"] for row in profile["rows"]}
     counts_prepared = flavour.startswith(("mysql-8", "mysql-9"))
     parts = [f") AS {name}" for name in ("in_procedure", "huge", "long_text", "ill")]
-    parts += ["EXECUTE s USING @n" if flavour == "mysql-8.0" else ") AS prepared"]
     for part in parts + [") AS commented"] * (flavour != "mysql-5.7"):
         found = [load for statement, load in loads.items() if part in (statement or "")]
         assert found == [pytest.approx(1)], (part, list(loads))
+    # MySQL 8.0.28 lists it by name until dbtop has come across a client that executes by the binary protocol.
+    by_name = loads.get("EXECUTE s USING @n", 0) * (flavour == "mysql-8.0")
+    assert by_name + loads["SELECT SLEEP(?) AS prepared"] == pytest.approx(1, abs=0.001)
     (point,) = (row for row in profile["rows"] if row["statement"] == "SELECT c FROM sbtest1 WHERE id = ?")
     assert (point["calls_per_s"], point["rows_examined"]) == (
         (pytest.approx(5000, rel=0.15), 1) if counts_prepared else (None, None)
     )
     assert "secret" not in str(loads)
+
+
+@pytest.mark.matrix
+def test_a_prepared_statement_that_threads_hides_keeps_its_text_and_its_wait():
+    root("for the sampler")
+    with Server("mysql-8.0") as server:
+        server.session("BEGIN", "UPDATE sbtest1 SET k = k + 1")
+        server.sysbench("oltp_update_index", 3, "--db-ps-mode=auto", "--tables=1")
+        (profile,) = records("profile", *server.flags, "--seconds", 4, "--by", "statement,wait,function")
+    top = profile["rows"][0]
+    assert (top["statement"], top["wait"]) == ("UPDATE sbtest1 SET k = k + ? WHERE id = ?", "row lock"), profile
+    assert top["function"]
+    assert top["load"] == pytest.approx(3, rel=0.2)
 
 
 def test_a_connection_that_alternates_keeps_each_statements_own_stack(server):
