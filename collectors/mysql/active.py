@@ -17,7 +17,7 @@ from .channel import PERFORMANCE_SCHEMA, TAG, Channel, whole
 from .costs import Costs
 from .hidden_prepared import HiddenPrepared
 from .identities import Identities
-from .packets import cells
+from .packets import cells, connection_of
 from .sessions import LISTED_LENGTH, THREADS, session_of
 
 _AT_WORK = "PROCESSLIST_COMMAND NOT IN ('Sleep', 'Daemon')"
@@ -65,7 +65,7 @@ class ActiveReader:
             self._settings, self._has_digests = settings, Costs(settings).has_data_lock_waits
         query = f"{THREADS} AND ({_AT_WORK} OR {_is_among(watched)})" if watched else ACTIVE_THREADS
         packets = self._list(channel, query, is_timed=True)
-        self.connected = {int(packet[1 : 1 + packet[0]]) for packet in packets} if watched else set()
+        self.connected = set(map(connection_of, packets)) if watched else set()
         if not self._has_threads:
             packets = [packet for packet in packets if not _IDLE_ROW.search(packet, len(packet) - 32)]
         packets, scale = sampled(packets)

@@ -5,7 +5,7 @@ import time
 from itertools import islice
 
 from .channel import Channel
-from .packets import Row, cells
+from .packets import Row, cells, connection_of
 
 _EXECUTE = b"\x07Execute"
 _IN_USE_S = 10.0
@@ -16,7 +16,7 @@ class HiddenPrepared:
     def __init__(self) -> None:
         self._channel: Channel | None = None
         self._are_shown, self._missed_at = False, -math.inf
-        self._threads: dict[bytes, bytes] = {}
+        self._threads: dict[int, bytes] = {}
 
     def are_in_use(self, channel: Channel, threads: list[bytes]) -> bool:
         """It stays true for a while, or a brief statement would count only if both lists caught it."""
@@ -33,14 +33,10 @@ class HiddenPrepared:
             return False
         if len(self._threads) > _MOST_THREADS:
             self._threads.clear()
-        self._threads.update((_id(packet), packet) for packet in threads)
+        self._threads.update((connection_of(packet), packet) for packet in threads)
         return True
 
     def with_thread(self, packet: bytes) -> Row:
         """A row of the process list, with the thread's id and name if `threads` has listed that connection."""
-        thread = self._threads.get(_id(packet))
+        thread = self._threads.get(connection_of(packet))
         return (*cells(packet)[:8], *(cells(thread)[8:10] if thread else (None, None)))
-
-
-def _id(packet: bytes) -> bytes:
-    return packet[: 1 + packet[0]]

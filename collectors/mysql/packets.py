@@ -24,3 +24,8 @@ def cells(packet: bytes, text: Callable[[bytes], str] = decode) -> Row:
         row.append(text(packet[at : at + min(length, _LONGEST_CELL)]))
         at += length
     return tuple(row)
+
+
+def connection_of(packet: bytes) -> int:
+    """The id that a row of the process list begins with."""
+    return int(packet[1 : 1 + packet[0]])
