@@ -88,13 +88,14 @@ def test_prepared_stored_huge_and_ill_encoded_statements(flavour):
         (profile,) = records("profile", *server.flags, "--seconds", 6, "--by", "statement")
     loads = {row["statement"]: row["load"] for row in profile["rows"]}
     counts_prepared = flavour.startswith(("mysql-8", "mysql-9"))
-    parts = [f") AS {name}" for name in ("in_procedure", "huge", "long_text", "ill")]
-    for part in parts + [") AS commented"] * (flavour != "mysql-5.7"):
-        found = [load for statement, load in loads.items() if part in (statement or "")]
-        assert found == [pytest.approx(1)], (part, list(loads))
-    # MySQL 8.0.28 lists it by name until dbtop has come across a client that executes by the binary protocol.
-    by_name = loads.get("EXECUTE s USING @n", 0) * (flavour == "mysql-8.0")
-    assert by_name + loads["SELECT SLEEP(?) AS prepared"] == pytest.approx(1, abs=0.001)
+    names = ["in_procedure", "huge", "long_text", "ill", *["commented"] * (flavour != "mysql-5.7")]
+    if flavour == "mysql-8.0":  # It is listed by name until dbtop comes across a client of the binary protocol.
+        assert loads.get("EXECUTE s USING @n", 0) + loads["SELECT SLEEP(?) AS prepared"] == pytest.approx(1, abs=0.001)
+    else:
+        names.append("prepared")
+    for name in names:
+        found = [load for statement, load in loads.items() if f") AS {name}" in (statement or "")]
+        assert found == [pytest.approx(1)], (name, list(loads))
     (point,) = (row for row in profile["rows"] if row["statement"] == "SELECT c FROM sbtest1 WHERE id = ?")
     assert (point["calls_per_s"], point["rows_examined"]) == (
         (pytest.approx(5000, rel=0.15), 1) if counts_prepared else (None, None)
