@@ -3,6 +3,7 @@
 import math
 
 from ..plan import Plan
+from ..profile.looks import Look
 from ..stacks.waits import is_frozen
 from .facts import Facts
 from .verdict import Verdict
@@ -10,6 +11,8 @@ from .verdict import Verdict
 _HANGS = ("fs_frozen", "disk_hung", "disk_full")
 _BUSY_PCT, _FULL_PCT, _QUEUE_A_CORE = 85, 95, 6
 _ROW_WAITS = "innodb_row_lock_current_waits"
+_LOCK_STATES = ("metadata lock", "read lock", "commit lock", "backup lock", "table flush")
+_STAYED_S = 1.0
 _FLOOD_PER_S = 250
 _RARE_DUMPS_S = 30
 _CROWD, _TIGHT_PCT, _SERVED_WITHIN_S = 100, 70, 4
@@ -18,9 +21,6 @@ _CROWD, _TIGHT_PCT, _SERVED_WITHIN_S = 100, 70, 4
 def plan_of(facts: Facts, verdict: Verdict) -> Plan:
     running, redo, host = facts.activity.running, facts.redo, facts.tick.host
     cpu_pct, cores = host.cpu_pct or 0, host.reading.cores if host.reading else 1
-    lock_waiters = facts.in_state("metadata lock", "read lock", "commit lock", "backup lock", "table flush")
-    # The counter is known to drift from zero, so it counts only while something runs.
-    has_row_waits = bool(running and facts.activity.counter(_ROW_WAITS))
     storage_hangs = (
         any(cause in verdict.suspicions for cause in _HANGS)
         or any(is_frozen(entry.thread.kernel) for entry in facts.blocked)
@@ -49,8 +49,8 @@ def plan_of(facts: Facts, verdict: Verdict) -> Plan:
         or _is_patrol_due(facts),
         threads=stalled or bool(verdict.suspicions) or cpu_pct >= _BUSY_PCT,
         sessions=running != 0,
-        row_locks=has_row_waits and (any(s.time_s for s in facts.active) or facts.listing is None),
-        metadata_locks=any(session.time_s for session in lock_waiters),
+        row_locks=_may_row_wait_last(facts),
+        metadata_locks=_may_metadata_wait_last(facts),
         neighbours=not verdict.suspicions.keys().isdisjoint(("disk_saturated", "cpu_saturated")),
         sparingly=sparingly,
         cores_are_full=is_served and cpu_pct >= _FULL_PCT and (facts.tick.load.now or 0) >= _QUEUE_A_CORE * cores,
@@ -58,6 +58,33 @@ def plan_of(facts: Facts, verdict: Verdict) -> Plan:
         storage_suspect=storage_hangs or "io_throttled" in verdict.suspicions or bool(facts.stuck_in_commit),
         storage_hangs=storage_hangs,
     )
+
+
+def _may_row_wait_last(facts: Facts) -> bool:
+    # The counter is known to drift from zero, so it counts only while something runs.
+    if not (facts.activity.running and facts.activity.counter(_ROW_WAITS)):
+        return False
+    if facts.listing is None or any(session.time_s for session in facts.active):
+        return True
+    return _is_list_held_back(facts) and facts.activity.rates.get("innodb_row_lock_time") == 0
+
+
+def _may_metadata_wait_last(facts: Facts) -> bool:
+    waiters = facts.in_state(*_LOCK_STATES)
+    if not _is_list_held_back(facts):
+        return any(session.time_s for session in waiters)
+    looks = facts.tick.load.looks
+    earlier = next((look for look in reversed(looks) if looks[-1].time - look.time >= _STAYED_S), None)
+    return bool(waiters or (earlier and _lock_waiters(earlier) & _lock_waiters(looks[-1])))
+
+
+def _lock_waiters(look: Look) -> set[int | None]:
+    return {row.connection for row in look.rows if any(s in (row.work.state or "").lower() for s in _LOCK_STATES)}
+
+
+def _is_list_held_back(facts: Facts) -> bool:
+    """After one slow answer its budget pauses it for up to 20 s, in which a wait can begin or grow old unseen."""
+    return facts.listing is None or facts.listing.at < (facts.tick.status_at or 0)
 
 
 def _is_patrol_due(facts: Facts) -> bool:
