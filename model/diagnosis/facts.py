@@ -40,9 +40,14 @@ class Facts:
     def _is_fresh(self, at: float | None, limit_s: float) -> bool:
         return at is not None and self.tick.at - at <= max(limit_s, 1.5 * (self.tick.interval_s or 0))
 
+    @property
+    def is_list_held_back(self) -> bool:
+        """After one slow answer its budget pauses it for up to 20 s, in which waits can begin, age or end unseen."""
+        return self.listing is None or self.listing.at < (self.tick.status_at or 0)
+
     @cached_property
     def active(self) -> list[Session]:
-        if self.listing is None or (self.activity.running == 0 and self.listing.at < (self.tick.status_at or 0)):
+        if self.listing is None or (self.activity.running == 0 and self.is_list_held_back):
             return []
         return [session for session in self.listing.sessions if session.is_active]
 

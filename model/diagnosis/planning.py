@@ -4,6 +4,8 @@ import math
 
 from ..plan import Plan
 from ..profile.looks import Look
+from ..profile.waits import wait_of_state
+from ..stacks.signatures import GLOBAL_LOCK, METADATA_LOCK, TABLE_FLUSH
 from ..stacks.waits import is_frozen
 from .facts import Facts
 from .verdict import Verdict
@@ -11,7 +13,7 @@ from .verdict import Verdict
 _HANGS = ("fs_frozen", "disk_hung", "disk_full")
 _BUSY_PCT, _FULL_PCT, _QUEUE_A_CORE = 85, 95, 6
 _ROW_WAITS = "innodb_row_lock_current_waits"
-_LOCK_STATES = ("metadata lock", "read lock", "commit lock", "backup lock", "table flush")
+_METADATA_WAITS = (METADATA_LOCK, GLOBAL_LOCK, TABLE_FLUSH)
 _STAYED_S = 1.0
 _FLOOD_PER_S = 250
 _RARE_DUMPS_S = 30
@@ -66,12 +68,12 @@ def _may_row_wait_last(facts: Facts) -> bool:
         return False
     if facts.listing is None or any(session.time_s for session in facts.active):
         return True
-    return _is_list_held_back(facts) and facts.activity.rates.get("innodb_row_lock_time") == 0
+    return facts.is_list_held_back and facts.activity.rates.get("innodb_row_lock_time") == 0
 
 
 def _may_metadata_wait_last(facts: Facts) -> bool:
-    waiters = facts.in_state(*_LOCK_STATES)
-    if not _is_list_held_back(facts):
+    waiters = [session for session in facts.active if wait_of_state(session.state) in _METADATA_WAITS]
+    if not facts.is_list_held_back:
         return any(session.time_s for session in waiters)
     looks = facts.tick.load.looks
     earlier = next((look for look in reversed(looks) if looks[-1].time - look.time >= _STAYED_S), None)
@@ -79,12 +81,7 @@ def _may_metadata_wait_last(facts: Facts) -> bool:
 
 
 def _lock_waiters(look: Look) -> set[int | None]:
-    return {row.connection for row in look.rows if any(s in (row.work.state or "").lower() for s in _LOCK_STATES)}
-
-
-def _is_list_held_back(facts: Facts) -> bool:
-    """After one slow answer its budget pauses it for up to 20 s, in which a wait can begin or grow old unseen."""
-    return facts.listing is None or facts.listing.at < (facts.tick.status_at or 0)
+    return {row.connection for row in look.rows if wait_of_state(row.work.state) in _METADATA_WAITS}
 
 
 def _is_patrol_due(facts: Facts) -> bool:
