@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from ...importers.innodb_status import INNODB_STATUS, parse_wanted_rows
 from ...model.profile.statements import normalised
-from ...model.sessions import USER_LOCK_KIND, Holder, MetadataLock, Session, WantedRow
+from ...model.sessions import LASTING_S, USER_LOCK_KIND, Holder, MetadataLock, Session, WantedRow
 from .channel import PERFORMANCE_SCHEMA, PROCESS, Channel, whole
 from .costs import AFFORDABLE_S, Costs, Crowd
 from .packets import cells
@@ -27,17 +27,18 @@ class HolderReader:
     """What it has read is kept for a while, as it rarely changes during a wait."""
 
     def __init__(self) -> None:
-        self._holders: dict[int, tuple[float, Holder]] = {}
+        self._holders: dict[int, tuple[float, Session, Holder]] = {}
         self._wanted: tuple[float, tuple[WantedRow, ...]] = (0.0, ())
 
-    def holders(self, channel: Channel, ids: Collection[int], threads: Mapping[int, int]) -> tuple[Holder, ...]:
+    def holders(self, channel: Channel, sessions: Iterable[Session], threads: Mapping[int, int]) -> tuple[Holder, ...]:
         """`threads` has performance_schema's id for each connection."""
-        now = time.monotonic()
-        self._holders = {n: known for n, known in self._holders.items() if n in ids and known[0] > now}
-        for number in [n for n in ids if n in threads][:_MOST_HOLDERS]:
-            if number not in self._holders:
-                self._holders[number] = now + _VALID_S, _holder(channel, number, threads[number])
-        return tuple(holder for _, holder in self._holders.values())
+        now, earlier, self._holders = time.monotonic(), self._holders, {}
+        for session in [s for s in sessions if s.id in threads][:_MOST_HOLDERS]:
+            known = earlier.get(session.id)
+            if not known or now - known[0] > _VALID_S or _has_moved_on(known[1], session, now - known[0]):
+                known = now, session, _holder(channel, session.id, threads[session.id])
+            self._holders[session.id] = known
+        return tuple(holder for *_, holder in self._holders.values())
 
     def wanted_rows(
         self, channel: Channel, settings: Mapping[str, str], crowd: Crowd, waiters: Collection[int]
@@ -49,6 +50,11 @@ class HolderReader:
             rows = channel.try_ask(INNODB_STATUS, PROCESS)
             self._wanted = time.monotonic() + _VALID_S, parse_wanted_rows(rows[0][2] or "") if rows else ()
         return tuple(row for row in self._wanted[1] if row.session in waiters)
+
+
+def _has_moved_on(then: Session, now: Session, elapsed_s: float) -> bool:
+    """Its clock restarts with each statement, and counts whole seconds."""
+    return now.query != then.query or now.time_s < then.time_s + elapsed_s - LASTING_S
 
 
 def _holder(channel: Channel, number: int, thread: int) -> Holder:

@@ -62,7 +62,8 @@ class Lister:
                     listing = replace(listing, user_locks=read_user_locks(channel, listing.sessions))
         if plan.holders and has_idle:
             with budget.charged(price):
-                listing = replace(listing, holders=self._holders.holders(channel, plan.holders, reader.threads))
+                wanted = (session for number in plan.holders for session in listing.sessions if session.id == number)
+                listing = replace(listing, holders=self._holders.holders(channel, wanted, reader.threads))
         return replace(listing, next_in_s=round(budget.pause_s(), 1)) if closely else listing
 
     def _with_row_locks(

@@ -142,3 +142,16 @@ def test_the_frozen_filesystem_is_named_when_it_holds_only_the_general_log(flavo
             send(client, READ)
             finding = finding_of(server, "fs_frozen")
     assert finding["advice"].endswith(f"`fsfreeze -u {disk.mount}`")
+
+
+def test_a_holders_last_statement_shows_as_soon_as_it_has_ended():
+    def has_run(statement):
+        return lambda record: any(statement in line for f in record["findings"] for line in f["evidence"])
+
+    with Server("mysql-8.4") as server, watching(*server.flags, "--stacks=off") as watcher:
+        holder = server.session("BEGIN", HOT_ROW)
+        _waiters = waiting(server, HOT_ROW, HOT_ROW)
+        before = watcher.first(has_run("BEGIN"), "the holder's past")
+        holder.query("SELECT pad FROM sbtest2 LIMIT 0")
+        after = watcher.first(has_run("SELECT pad FROM sbtest2"), "the holder's new statement")
+    assert after["time"] - before["time"] < 8
