@@ -13,7 +13,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from .needs import Unavailable, root, tool, until
+from .needs import Unavailable, root, run, tool, until
 from .programs import build, running
 
 _LOOP_CTL_ADD, _LOOP_CTL_REMOVE = 0x4C80, 0x4C81
@@ -22,8 +22,17 @@ _FIFREEZE, _FITHAW = 0xC0045877, 0xC0045878
 _BLKIO = Path("/sys/fs/cgroup/blkio")
 
 
-def _run(name, *arguments):
-    subprocess.run([tool(name), *map(str, arguments)], check=True, capture_output=True)
+def _thawed_at_last(mount):
+    """If this process is killed, the closing pipe still thaws the filesystem."""
+    thaw = ["sh", "-c", 'read _; exec "$0" -u "$1"', tool("fsfreeze"), mount]
+    return subprocess.Popen(thaw, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True)
+
+
+@contextlib.contextmanager
+def frozen(mount):
+    with _thawed_at_last(mount):
+        run("fsfreeze", "-f", mount)
+        yield
 
 
 def _retried(action):
@@ -46,8 +55,8 @@ def _loop_device(image, *, direct):
     with open("/dev/loop-control") as control, contextlib.ExitStack() as undo:
         number = next(n for n in range(100, 1000) if _added(control, n))
         undo.callback(_retried, lambda: fcntl.ioctl(control, _LOOP_CTL_REMOVE, number))
-        _run("losetup", f"--direct-io={'on' if direct else 'off'}", f"/dev/loop{number}", image)
-        undo.callback(_run, "losetup", "-d", f"/dev/loop{number}")
+        run("losetup", f"--direct-io={'on' if direct else 'off'}", f"/dev/loop{number}", image)
+        undo.callback(run, "losetup", "-d", f"/dev/loop{number}")
         yield f"loop{number}"
 
 
@@ -60,7 +69,7 @@ def slow_disk():
         program = build("slow_disk", Path(folder, "slow_disk"), "-D_FILE_OFFSET_BITS=64", libraries=["-lfuse3"])
         undo.enter_context(running(program, "-f", mount))
         until((mount / "image").exists, "the filesystem")
-        undo.callback(_retried, lambda: _run("umount", mount))
+        undo.callback(_retried, lambda: run("umount", mount))
         yield undo.enter_context(_loop_device(mount / "image", direct=True))
 
 
@@ -81,10 +90,10 @@ class LoopDisk:
                 file.truncate(self._megabytes << 20)
             self.name = undo.enter_context(_loop_device(image, direct=self._direct))
             self.device = f"/dev/{self.name}"
-            _run("mkfs.ext4", "-q", "-m0", "-E", "lazy_itable_init=0,lazy_journal_init=0", self.device)
+            run("mkfs.ext4", "-q", "-m0", "-E", "lazy_itable_init=0,lazy_journal_init=0", self.device)
             self.mount = Path(undo.enter_context(tempfile.TemporaryDirectory(prefix="dbtop-mount-")))
-            _run("mount", self.device, self.mount)
-            undo.callback(_retried, lambda: _run("umount", self.mount))
+            run("mount", self.device, self.mount)
+            undo.callback(_retried, lambda: run("umount", self.mount))
             self.number = Path(f"/sys/block/{self.name}/dev").read_text().strip()
             self._undo = undo.pop_all()
         return self
@@ -92,16 +101,8 @@ class LoopDisk:
     def __exit__(self, *_):
         self._undo.close()
 
-    def thawed_at_last(self):
-        """If this process is killed, the closing pipe still thaws the filesystem."""
-        thaw = ["sh", "-c", 'read _; exec "$0" -u "$1"', tool("fsfreeze"), self.mount]
-        return subprocess.Popen(thaw, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True)
-
-    @contextlib.contextmanager
     def frozen(self):
-        with self.thawed_at_last():
-            _run("fsfreeze", "-f", self.mount)
-            yield
+        return frozen(self.mount)
 
     @contextlib.contextmanager
     def full(self):
@@ -130,7 +131,7 @@ def delayed(outer, seconds):
             time.sleep(seconds)
             fcntl.ioctl(descriptor, _FITHAW, 0)
 
-    with outer.thawed_at_last(), ThreadPoolExecutor(1) as pool:
+    with _thawed_at_last(outer.mount), ThreadPoolExecutor(1) as pool:
         delaying = pool.submit(delay)
         try:
             yield

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import time
 
 GUEST_TEMPLATE = os.environ.get("DBTOP_GUEST_TEMPLATE")
@@ -17,6 +18,11 @@ def tool(name):
     if path is None:
         raise Unavailable(f"{name} is not installed; scripts/test installs it when run as root")
     return path
+
+
+def run(name, *arguments):
+    environment = os.environ | {"MDADM_NO_UDEV": "1"}
+    subprocess.run([tool(name), *map(str, arguments)], check=True, stdout=subprocess.DEVNULL, env=environment)
 
 
 def root(why):

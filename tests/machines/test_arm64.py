@@ -4,7 +4,8 @@ import contextlib
 
 import pytest
 
-from lab.machines.volumes import disk, run
+from lab.disks import frozen
+from lab.machines.volumes import disk
 from lab.needs import until
 from lab.programs import addresses, agrees, eu_stack, functions, sweeps
 from lab.slowdowns.staging import Lab
@@ -49,9 +50,6 @@ def test_a_row_lock_and_a_freeze_are_named(served):
             watcher.first(
                 lambda r: [f["blocker"] for f in r["findings"][:1]] == [lab.culprit], "the holder", timeout=60
             )
-        run("fsfreeze", "-f", mount)
-        try:
+        with frozen(mount):
             record = watcher.first(lambda r: causes(r)[:1] == ["fs_frozen"], "the freeze", timeout=60)
-        finally:
-            run("fsfreeze", "-u", mount)
     assert record["findings"][0]["object"] == str(mount)

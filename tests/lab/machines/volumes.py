@@ -2,15 +2,10 @@
 
 import contextlib
 import os
-import subprocess
 import tempfile
 from pathlib import Path
 
-from ..needs import GUEST_TEMPLATE, until
-
-
-def run(*command):
-    subprocess.run(list(map(str, command)), check=True, env=os.environ | {"MDADM_NO_UDEV": "1"})
+from ..needs import GUEST_TEMPLATE, run, until
 
 
 def disk(serial):

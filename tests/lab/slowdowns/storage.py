@@ -1,10 +1,10 @@
 """Troubles of XFS on device-mapper and md, and of cgroup v2. Only the virtual machines can stage them."""
 
 import shutil
-from functools import partial
 from pathlib import Path
 
-from ..machines.volumes import Volume, cgroup, disk, mirror, name_of, run, written, xfs
+from ..disks import frozen
+from ..machines.volumes import Volume, cgroup, disk, mirror, name_of, written, xfs
 from ..servers import template
 from .staging import slowdown
 
@@ -98,8 +98,7 @@ def _frozen_with(lab, interface):
     _, mount = _on_a_volume(lab, f"--innodb-log-group-home-dir={redo}", f"--innodb-linux-aio={interface}", *flushing)
     assert lab.server.sql("SELECT @@innodb_use_native_aio, @@innodb_linux_aio") == ((1, interface),)
     yield
-    run("fsfreeze", "-f", mount)
-    lab.later(partial(run, "fsfreeze", "-u", mount))
+    lab.keep(frozen(mount))
     yield
 
 
