@@ -1,6 +1,5 @@
 """What `dbtop record` costs, and how fast a day's recording opens and seeks."""
 
-import itertools
 import random
 import subprocess
 import tempfile
@@ -9,20 +8,16 @@ from contextlib import closing
 from pathlib import Path
 
 from measure import median_of, print_table, thread_cpu_s, tree_usage, wall_time
-from msgspec.structs import replace
 
 from dbtop.feed.cursor import Cursor
-from dbtop.model.profile.looks import DigestReading, Look
-from dbtop.model.streams import Sample, streams_of
-from dbtop.recording.archive import Archive
-from dbtop.recording.entries import EntryMaker
 from dbtop.recording.files import FileReader
 from lab.builds import MAIN_FLAVOURS
 from lab.disks import busy_devices
 from lab.programs import DBTOP, running
+from lab.recordings import DAY_S, stretch_to_a_day
 from lab.servers import Server, redo_options
 
-WATCHED_S, DAY_S = 180, 86_400
+WATCHED_S = 180
 TARGETS = {
     "CPU, with its children": "2% of a core",
     "CPU in the server": "1.5% of a core",
@@ -48,27 +43,6 @@ def record(path: Path, flavour: str) -> list[str]:
             recorder.wait()
     shares = (after[0] - before[0], server_after - server_before)
     return [*(f"{cpu_s / WATCHED_S:.2%}" for cpu_s in shares), f"{before[1]:.1f} and {after[1]:.1f} MiB"]
-
-
-def moved(sample: Sample, to: float) -> Sample:
-    timed = [
-        replace(o, time=round(o.time + to - sample.time, 3)) for kind in (Look, DigestReading) for o in sample.all(kind)
-    ]
-    return replace(sample, time=to, streams=sample.streams | streams_of(timed))
-
-
-def stretch_to_a_day(source: Path, day: Path) -> float:
-    """Writes its whole segments over and over. Returns the first time."""
-    with closing(FileReader(str(source))) as reader:
-        steps = list(Cursor(reader))[60:180]
-    maker, start = EntryMaker(keep_literals=False), steps[0].sample.time
-    with closing(Archive(str(day))) as archive:
-        timed = zip(range(DAY_S), itertools.cycle(steps))
-        entries = (maker.make(s._replace(sample=moved(s.sample, start + n))) for n, s in timed)
-        while batch := list(itertools.islice(entries, 20)):
-            archive.append(batch)
-            archive.settle()
-    return start
 
 
 def figures(flavour: str) -> list[str]:

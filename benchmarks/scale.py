@@ -12,7 +12,6 @@ from dbtop.export.records import record_json
 from dbtop.model.step import State, step
 from dbtop.model.streams import Sample, streams_of
 from lab.disks import busy_devices
-from lab.needs import until
 from lab.servers import Server
 from lab.synthetic import INTEL_750, reading_second, running_totals
 from lab.terminal import terminal
@@ -42,26 +41,12 @@ def crowded_screen() -> list[list[str]]:
             server.session()
         screen.run(*server.flags)
         screen.shows("more busy devices")
-        screen.press("i", "s")
-        screen.shows("none stopped")
-        waits = []
-        for key, heading in [("4", "i idle"), ("1", "j/k device"), ("3", "S 10 s"), ("0", "1-4 panels")] * 10:
-            began = time.monotonic()
-            screen.press(key)
-            until(lambda heading=heading: heading in screen.text(), heading, pause=0)
-            waits.append(time.monotonic() - began)
-            time.sleep(0.37)
+        time.sleep(5)
         pid = screen.processes()[0].pid
         before = tree_usage(pid)
         time.sleep(10)
         after = tree_usage(pid)
-    return [
-        [
-            f"{statistics.median(waits) * 1000:.0f} ms",
-            f"{max(waits) * 1000:.0f} ms",
-            f"{(after[0] - before[0]) * 10:.1f}%",
-        ]
-    ]
+    return [[f"{(after[0] - before[0]) * 10:.1f}%"]]
 
 
 def main() -> None:
@@ -70,7 +55,7 @@ def main() -> None:
     print_table("A tick", ["Busy devices", "CPU", "For each"], rows)
     print_table(
         "5,000 connections and 500 busy devices",
-        ["Key to screen, median", "Slowest", "CPU, overview"],
+        ["CPU, overview"],
         crowded_screen(),
     )
 

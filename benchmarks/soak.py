@@ -21,7 +21,7 @@ from lab.programs import records
 from lab.servers import Server, end
 from lab.terminal import Terminal, terminal
 
-KEYS = [*"012345ftcbsSi?jk[]<>L", "Space", "Left", "Enter", "Escape"]
+KEYS = [*"0123456789ftcbsSi?jk[]<>L{}azZr", "Tab", "Space", "Left", "Enter", "Escape"]
 
 
 class Soak:

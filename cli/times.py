@@ -2,13 +2,11 @@
 
 import argparse
 import time
-from contextlib import suppress
-from datetime import datetime, timedelta
-from datetime import time as clock_time
 
 from ..export.fields import moment
-from ..model.errors import DbtopError, UsageError
+from ..model.errors import DbtopError
 from ..recording.reader import Reader
+from ..system.clock_times import epoch_of, not_a_time
 
 _DAY_S = 86_400
 _YEAR_S = 365 * _DAY_S
@@ -31,10 +29,10 @@ def time_range(
     earliest, latest = extent or (time.time(), time.time())
 
     def bound(text: str, up_to: float, other_day: int) -> float:
-        found = _epoch(text, up_to)
+        found = epoch_of(text, up_to)
         if nearest and 0 < found < _YEAR_S:  # As 0310 is.
-            raise _not_a_time(text)
-        candidates = (found, _epoch(text, up_to + other_day * _DAY_S)) if nearest else (found,)
+            raise not_a_time(text)
+        candidates = (found, epoch_of(text, up_to + other_day * _DAY_S)) if nearest else (found,)
         return min(candidates, key=lambda moment: max(0.0, earliest - moment, moment - latest))
 
     start = bound(start_text, latest, 1) if start_text else None
@@ -46,20 +44,3 @@ def time_range(
             f"{reader.name} has nothing in that time ({asked}). It covers {moment(earliest)} to {moment(latest)}."
         )
     return start, end
-
-
-def _epoch(text: str, latest: float) -> float:
-    """A time of day means its last occurrence up to `latest`."""
-    with suppress(ValueError, OverflowError, TypeError):
-        if text.replace(".", "", 1).isdecimal():
-            return float(text)
-        if "-" in text:
-            return datetime.fromisoformat(text.replace("Z", "+00:00")).timestamp()
-        end = datetime.fromtimestamp(latest)
-        wanted = datetime.combine(end.date(), clock_time.fromisoformat(text.zfill(5 if text.count(":") == 1 else 8)))
-        return (wanted - timedelta(days=1) if wanted > end else wanted).timestamp()
-    raise _not_a_time(text)
-
-
-def _not_a_time(text: str) -> UsageError:
-    return UsageError(f"{text!r} is not a time such as 03:10, '2026-01-31 03:10:00' or 1769829000.")

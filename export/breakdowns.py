@@ -9,7 +9,7 @@ from ..model.profile.aggregate import OTHERS, Breakdown, Key
 from ..model.stacks.folding import unfolded
 from ..model.stacks.names import UNREAD, stack_labels
 from ..model.stacks.profile import Labels, Profile
-from ..model.text import UNKNOWN, duration, latency, number, printable
+from ..model.text import UNKNOWN, duration, latency, number, printable, signed
 from .fields import moment
 
 _WIDEST_CELL = 48
@@ -82,7 +82,7 @@ def profile_table(main: Stretch, other: Stretch | None, most: int | None, width:
     columns = {"load": [number(row["load"]) for row in shown], "share": [f"{row['share']:.0%}" for row in shown]}
     if other:
         columns["was"] = [number(row["vs_load"]) for row in shown]
-        columns["change"] = [_signed(row["change"]) for row in shown]
+        columns["change"] = [signed(row["change"]) for row in shown]
     if any(row.get("calls_per_s") for row in shown):
         columns["calls/s"] = [number(row["calls_per_s"]) for row in shown]
         columns["latency"] = [latency(row["latency_ms"] and row["latency_ms"] / 1000) for row in shown]
@@ -100,10 +100,6 @@ def profile_table(main: Stretch, other: Stretch | None, most: int | None, width:
         yield f"{'  '.join(cells_in_line).rstrip()[:width]}\n"
     if rest := rows[len(shown) :]:
         yield f"and {len(rest)} more, with a load of {number(sum(row['load'] for row in rest))}. --limit 0 shows all.\n"
-
-
-def _signed(change: float) -> str:
-    return "0" if abs(change) < 0.005 else f"{'-' if change < 0 else '+'}{number(abs(change))}"
 
 
 def _heading(stretch: Stretch) -> str:

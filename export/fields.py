@@ -157,6 +157,10 @@ def load_text(tick: Tick) -> str:
     return ", ".join(part for part in parts if part)
 
 
+def sender(user: str | None, host: str | None) -> str:
+    return "@".join(filter(None, (user, host))) or "the server itself"
+
+
 def calls_text(breakdown: Breakdown, statement: str, load: float) -> str:
     """Nothing where the calls that have ended are not what makes its load, as in a stall."""
     calls = breakdown.calls.get(statement)

@@ -4,26 +4,38 @@ import os
 import queue
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
+from typing import Any
 
 from ..collectors.process.trust import user_name
+from ..model.diagnosis.finding import SLOW
 from ..model.errors import DbtopError
+from ..model.focus import Focus
+from ..model.journal import WARNING, Event
 from ..model.marks import Mark
 from ..model.profile.load import WINDOW_S
 from ..model.stacks.groups import Tally
 from ..model.tick import Tick
+from ..recording.journal import read_events
 from ..recording.reader import Reader
+from .answers import Answers
 from .cursor import Cursor
+from .history import History
+from .queries import Query
 from .view import PAUSED, Timeline, View
+
+_SERVED_DUMP_S = 2.5  # While statements come and go, a dump is soon out of date.
 
 
 class Feed(ABC):
     """Commands run in order on the feed's own thread. After each, `view` is replaced and the screen is told."""
 
     def __init__(self, reader: Reader) -> None:
-        self._reader, self._cursor = reader, Cursor(reader)
-        self._commands: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._reader = reader
+        self._start_afresh()
+        self._waiting_to_settle: list[threading.Event] = []
+        self._commands: queue.SimpleQueue[Callable[[], bool | None] | None] = queue.SimpleQueue()
         self._on_change: Callable[[], None] = lambda: None
         self._on_failure: Callable[[Exception], None] = lambda _: None
         self._has_started = threading.Event()
@@ -46,10 +58,21 @@ class Feed(ABC):
         return None
 
     def settle(self) -> None:
-        """Returns once `view` shows the effect of every command so far."""
+        """Returns once `view` and `answers` show the effect of every command so far."""
         done = threading.Event()
-        self._do(done.set)
+        self._do(lambda: self._waiting_to_settle.append(done))
         done.wait()
+
+    def ask(self, queries: Sequence[Query[Any]]) -> None:
+        """All that the screen wants now. The results come to `answers`."""
+
+        def want() -> bool:
+            if queries:
+                self._catch_up()
+            self.answers.want(queries)
+            return False
+
+        self._do(want)
 
     def toggle_pause(self) -> None:
         self._do(lambda: self._resume() if self._is_paused else self._pause())
@@ -67,24 +90,40 @@ class Feed(ABC):
     def seek(self, to_time: float) -> None:
         self._move(lambda: self._reader.tick_at(to_time))
 
-    def jump(self, direction: int) -> None:
+    def jump(self, direction: int, on_mark: Callable[[Mark], None] = lambda _: None) -> None:
         """To the next or the previous finding or mark."""
 
         def destination() -> int:
             here = self._cursor.number
             # The first stacks of a stall come in a tick or two after its finding.
-            stops = [change.tick + 2 for change in self._reader.changes() if change.incident]
-            stops += [self._reader.tick_at(mark.time) for mark in self._marks()]
+            stops: dict[int, Mark | None] = {c.tick + 2: None for c in self._reader.changes() if c.incident}
+            stops |= {self._reader.tick_at(mark.time): mark for mark in self._marks()}
             ahead = [stop for stop in stops if (stop - here) * direction > 0]
             if not ahead:
                 self.tell(f"There is no {'later' if direction > 0 else 'earlier'} finding or mark.")
-            return min(ahead, key=lambda stop: abs(stop - here), default=here)
+                return here
+            nearest = min(ahead, key=lambda stop: abs(stop - here))
+            if mark := stops[nearest]:
+                on_mark(mark)
+            return nearest
 
         self._move(destination)
 
-    def mark(self, at_time: float, note: str) -> None:
+    def seek_event(self, start: float, end: float, on_found: Callable[[Event | None], None]) -> None:
+        """To the gravest event of that time, or else to its end."""
+
+        def destination() -> int:
+            events = [e for e in read_events(self._reader) if e.time < end and e.end >= start and e.kind != WARNING]
+            event = max(events, key=lambda e: (e.is_incident, min(e.end, end) - max(e.time, start)), default=None)
+            on_found(event)
+            # One that began long before is shown as it was then.
+            return self._reader.tick_at(min(end, max(start, event.shown_at)) if event else end)
+
+        self._move(destination)
+
+    def mark(self, at_time: float, note: str, focus: Focus | None = None) -> None:
         author = os.environ.get("SUDO_USER") or user_name(os.geteuid())
-        self._do(lambda: self._add_mark(Mark(at_time, author, note)))
+        self._do(lambda: self._add_mark(Mark(at_time, author, note, focus)))
 
     @abstractmethod
     def go_to_end(self) -> None: ...
@@ -97,6 +136,16 @@ class Feed(ABC):
 
     @abstractmethod
     def _current_view(self) -> View: ...
+
+    def _start_afresh(self) -> None:
+        """With a recording whose ticks are numbered anew."""
+        self._history = History()
+        self._cursor, self.answers = Cursor(self._reader, self._history.note), Answers(self._reader)
+        self._filling: Iterator[None] | None = None
+
+    def _catch_up(self) -> None:
+        """Makes all that has been seen readable."""
+        return
 
     def _pause(self) -> None:
         self._is_paused = True
@@ -115,11 +164,16 @@ class Feed(ABC):
     def _move(self, destination: Callable[[], int]) -> None:
         def move() -> None:
             self._pause()
-            self._cursor.seek(destination())
+            self._seek(destination())
 
         self._do(move)
 
-    def _do(self, command: Callable[[], None]) -> None:
+    def _seek(self, number: int) -> None:
+        self._cursor.seek(number)
+        self._filling = self._history.fill(self._reader, self._cursor.number)
+
+    def _do(self, command: Callable[[], bool | None]) -> None:
+        """One that returns False has changed nothing that is shown."""
         self._commands.put(command)
 
     def _spawn(self, work: Callable[[], None]) -> None:
@@ -133,24 +187,39 @@ class Feed(ABC):
         threading.Thread(target=guarded, daemon=True).start()
 
     def _serve(self) -> None:
+        is_new = True
         while True:
-            self.view = self._current_view()
-            self._on_change()
+            if is_new:
+                self.view = self._current_view()
+                self._on_change()
+            is_busy, idle_s = self.answers.is_busy or self._filling is not None, self._idle_s()
+            while self._waiting_to_settle and not is_busy:
+                self._waiting_to_settle.pop().set()
             try:
-                command = self._commands.get(timeout=self._idle_s())
+                command = self._commands.get(timeout=0 if is_busy else idle_s)
             except queue.Empty:
-                command = self._on_idle
+                command = self._work if is_busy and idle_s != 0 else self._on_idle
             if command is None:
                 return
             try:
-                command()
+                is_new = command() is not False
             except DbtopError as error:
-                self._is_paused = True
+                self._is_paused = is_new = True
+                self._filling = None
                 self.tell(str(error))
 
+    def _work(self) -> bool:
+        """A slice of what goes on between commands. Returns whether there is something new to show."""
+        if self.answers.is_busy:
+            return self.answers.work()
+        if next(self._filling or iter(()), True):
+            self._filling = None
+        return self._filling is None
+
     def _cursor_view(self, mode: str = PAUSED) -> View:
-        tick = self._cursor.tick
-        return View(tick, tuple(self._cursor.history), mode, 1.0, self._timeline(), self._marks(), self._tally_of(tick))
+        tick, history, timeline = self._cursor.tick, self._history.up_to(self._cursor.number), self._timeline()
+        view = View(tick, history, mode, 1.0, timeline, self._marks(), self._tally_of(tick))
+        return view._replace(extent=timeline[:2]) if timeline else view
 
     def _tally_of(self, tick: Tick | None) -> Tally | None:
         """The profile, unless a dump of all threads is fresh or all that there is."""
@@ -158,7 +227,9 @@ class Feed(ABC):
             return None
         sweep, load = tick.sweep, tick.load
         has_profile = load.now is not None and load.has_threads
-        source = load if has_profile and not (sweep and tick.time - (sweep.time or 0) < WINDOW_S) else sweep
+        is_served = tick.findings and all(finding.severity == SLOW for finding in tick.findings)
+        is_fresh = sweep and tick.time - (sweep.time or 0) < (_SERVED_DUMP_S if is_served else WINDOW_S)
+        source = load if has_profile and not is_fresh else sweep
         if source is not self._tally[0]:
             tally = Tally.of_profile(load.looks) if source is load else Tally() if sweep else None
             if tally and sweep and source is sweep:

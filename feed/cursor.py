@@ -3,33 +3,32 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 
-from ..model.history import Point, point_of
 from ..model.opening import state_from
 from ..model.step import State, Stepped, step
 from ..model.streams import Sample
 from ..model.tick import Tick
 from ..recording.reader import Reader
 
-HISTORY_TICKS = 240
-_SEGMENTS_FOR_PLOTS = 3
 _WARMING_SEGMENTS, _MOST_WARMING_SEGMENTS = 15, 120
-_MOST_REBUILT = 16
+_MOST_REBUILT, _WARMING_TICKS = 16, 900
 
 
 class Cursor:
-    def __init__(self, reader: Reader) -> None:
-        self._reader = reader
+    def __init__(self, reader: Reader, on_tick: Callable[[int, Tick, bool], None] = lambda *_: None) -> None:
+        """`on_tick` is told of each that is passed: its number, and whether a gap lies before it."""
+        self._reader, self._on_tick = reader, on_tick
         self._state: State | None = None
         self._ahead: deque[Sample] = deque()
         self._rebuilt: dict[int, State] = {}
         self.number = -1
         self.tick: Tick | None = None
-        self.history: deque[Point] = deque(maxlen=HISTORY_TICKS)
 
     def seek(self, number: int) -> None:
         """To that tick, or the nearest that there is."""
-        if self.tick is None or not 0 <= number - self.number <= HISTORY_TICKS:
-            self.start_at(self._reader.segment_before(number, _SEGMENTS_FOR_PLOTS))
+        segment, ahead = self._reader.segment_before(number), number - self.number
+        is_near = segment <= self.number + 1 or (ahead <= _WARMING_TICKS and not self._reader.has_state(segment))
+        if self.tick is None or ahead < 0 or not is_near:
+            self.start_at(segment)
         while (self.tick is None or self.number < number) and self.forward():
             pass
 
@@ -43,7 +42,6 @@ class Cursor:
         if self._state:
             self._rebuilt = dict([*self._rebuilt.items(), (self.number + 1, self._state)][-_MOST_REBUILT:])
         self.tick = None
-        self.history.clear()
 
     def forward(self) -> Stepped | None:
         """None at the end, which a growing recording later moves."""
@@ -63,9 +61,7 @@ class Cursor:
         before, sample = self._state, self._ahead.popleft()
         self._state, tick, _ = step(before, sample)
         self.number += 1
-        if after_gap:
-            self.history.clear()  # Plots have one column a tick, and must not join what lies hours apart.
-        self.history.append(point_of(tick))
+        self._on_tick(self.number, tick, after_gap)
         stepped, self.tick = Stepped(before, sample, tick, after_gap and self.tick is not None), tick
         return stepped
 

@@ -14,7 +14,7 @@ from ..engine.engine import Engine
 from ..engine.sampling import CONTINUOUS, Request
 from ..model.errors import DbtopError
 from ..model.history import Point, point_of
-from ..model.marks import Mark
+from ..model.marks import Mark, in_order
 from ..model.stacks.groups import Tally
 from ..model.step import Stepped
 from ..model.text import duration
@@ -22,7 +22,8 @@ from ..model.tick import Tick
 from ..recording.reader import Reader
 from ..system.procfs import read_link
 from .base import Feed
-from .cursor import HISTORY_TICKS, Cursor
+from .cursor import Cursor
+from .history import HISTORY_TICKS
 from .memory_recording import MemoryRecording
 from .view import View
 
@@ -49,7 +50,7 @@ class LiveFeed(Feed):
         self._engine, self._recorder, self._keep_literals = engine, recorder, keep_literals
         self._ticks_left = count
         self._tick: Tick | None = None
-        self._history: deque[Point] = deque(maxlen=HISTORY_TICKS)
+        self._points: deque[Point] = deque(maxlen=HISTORY_TICKS)
         self._own_marks: list[Mark] = []
         self._holds_stacks = False
         self._saved = threading.Event()
@@ -152,18 +153,21 @@ class LiveFeed(Feed):
     def _take(self, stepped: Stepped) -> None:
         self._memory.add(stepped)
         if stepped.tick.priming:
-            self._history.clear()
+            self._points.clear()
         self._tick = stepped.tick
-        self._history.append(point_of(stepped.tick))
+        self._points.append(point_of(stepped.tick))
+
+    def _catch_up(self) -> None:
+        self._memory.flush()
 
     def _pause(self) -> None:
         self._memory.flush()
         if not self._is_paused and (span := self._reader.span()):
-            self._cursor.seek(span.last)
+            self._seek(span.last)
             self._is_paused = True
 
     def _marks(self) -> tuple[Mark, ...]:
-        return tuple(sorted({*self._own_marks, *(self._recorder.marks if self._recorder else ())}))
+        return in_order((*self._own_marks, *(self._recorder.marks if self._recorder else ())))
 
     def _add_mark(self, mark: Mark) -> None:
         self._own_marks.append(mark)
@@ -179,7 +183,10 @@ class LiveFeed(Feed):
             view = view._replace(tally=self._users_tally(view.tick) or view.tally)
         else:
             tally = self._users_tally(self._tick) or self._tally_of(self._tick)
-            view = View(self._tick, tuple(self._history), marks=self._marks(), tally=tally)
+            view = View(self._tick, tuple(self._points), marks=self._marks(), tally=tally)
+            if self._tick:
+                span = self._reader.span()
+                view = view._replace(extent=(span.start if span else self._points[0].time, self._tick.time))
         doing = "sampling" if sampling.is_busy else None
         if (left := sampling.seconds_left) is not None:
             doing = "sampling until C" if left == CONTINUOUS else f"sampling, {duration(round(left))} left"

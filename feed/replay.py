@@ -4,11 +4,10 @@ import math
 import time
 
 from ..model.errors import DbtopError
-from ..model.marks import Mark
+from ..model.marks import Mark, in_order
 from ..recording.marks import MarksFile
 from ..recording.reader import Reader
 from .base import Feed
-from .cursor import Cursor
 from .view import FOLLOWING, PAUSED, PLAYING, View
 
 FOLLOW_POLL_S = 0.5
@@ -24,7 +23,7 @@ class ReplayFeed(Feed):
         self._own_marks: list[Mark] = []
         self._is_at_end, self._next_at = follow, 0.0
         span = reader.span()
-        self._cursor.seek(span.last if span and follow else 0)
+        self._seek(span.last if span and follow else 0)
         if self._cursor.tick and self._cursor.tick.priming:
             self._cursor.forward()
         self._schedule()
@@ -38,7 +37,7 @@ class ReplayFeed(Feed):
 
     def go_to_end(self) -> None:
         def go() -> None:
-            self._cursor.seek(span.last if (span := self._reader.span()) else 0)
+            self._seek(span.last if (span := self._reader.span()) else 0)
             self._is_paused, self._is_at_end = not self._follows, True
 
         self._do(go)
@@ -67,15 +66,15 @@ class ReplayFeed(Feed):
         if self._is_paused:
             return
         if self._is_at_end and self._reader.reopen_if_replaced():
-            self._cursor = Cursor(self._reader)
+            self._start_afresh()
         if self._is_at_end and (span := self._reader.span()):
-            self._cursor.seek(span.last)
+            self._seek(span.last)
         elif not all(self._cursor.forward() for _ in range(math.ceil(_SHORTEST_FRAME_S / self._tick_s()))):
             self._is_paused, self._is_at_end = not self._follows, self._follows
         self._schedule()
 
     def _marks(self) -> tuple[Mark, ...]:
-        return tuple(sorted((*self._own_marks, *(self._marks_file.read() if self._marks_file else ()))))
+        return in_order((*self._own_marks, *(self._marks_file.read() if self._marks_file else ())))
 
     def _add_mark(self, mark: Mark) -> None:
         try:

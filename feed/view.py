@@ -29,3 +29,5 @@ class View(NamedTuple):
     """What the sampler is doing for the user."""
     notes: tuple[str, ...] = ()
     is_recording: bool = False
+    extent: tuple[float, float] = (0.0, 0.0)
+    """The first and last time of all that can be gone back to."""

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from .disks.latencies import Histogram, summed
 from .tick import Tick
+from .vitals import Vitals, vitals_of
 
 _MOST_DISKS = 24
 
@@ -25,29 +26,24 @@ class Point(NamedTuple):
 
     time: float
     is_stalled: bool
-    qps: float | None
-    running: int | None
-    cpu_pct: float | None
     redo_used_pct: float | None
     redo_rate: float | None
     disks: dict[str, DiskPoint]
     has_all_disks: bool
-    load: float | None
+    waits: dict[str, float] | None
+    """The load in each."""
+    vitals: Vitals
 
     def disk(self, name: str) -> DiskPoint:
         return self.disks.get(name, _IDLE if self.has_all_disks else _UNKNOWN)
 
 
 def point_of(tick: Tick) -> Point:
-    has_status = tick.link.state == "ok" and not tick.stale_s(tick.status_at)
-    redo = tick.redo if tick.redo and (has_status or not tick.version) else None
+    redo = tick.redo if tick.redo and (tick.has_status or not tick.version) else None
     busy = [disk for disk in tick.disks if disk.state != "idle"]
     return Point(
         tick.time,
         bool(tick.findings),
-        tick.activity.qps if has_status else None,
-        tick.activity.running if has_status else None,
-        tick.host.cpu_pct,
         100 * redo.peak_age / redo.stall_at if redo and redo.stall_at else None,
         redo.write_rate if redo else None,
         {
@@ -61,5 +57,6 @@ def point_of(tick: Tick) -> Point:
             for disk in busy[:_MOST_DISKS]
         },
         len(busy) <= _MOST_DISKS and not tick.priming,
-        tick.load.now,
+        tick.load.by_wait() if tick.load.current else None,
+        vitals_of(tick),
     )

@@ -48,5 +48,9 @@ def number(value: float | None) -> str:
     return f"{value:.{0 if value >= 99.95 or value == 0 else 1 if value >= 9.995 else 2}f}"
 
 
+def signed(change: float) -> str:
+    return "0" if abs(change) < 0.005 else f"{'-' if change < 0 else '+'}{number(abs(change))}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"

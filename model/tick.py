@@ -116,5 +116,10 @@ class Tick(Struct, frozen=True):
         return age_s if age_s is not None and age_s > max(_STALE_S, 1.5 * (self.interval_s or 0)) else None
 
     @property
+    def has_status(self) -> bool:
+        """Whether the server's counters are those of this tick."""
+        return self.link.state == "ok" and not self.stale_s(self.status_at)
+
+    @property
     def status_at(self) -> float | None:
         return self.activity.reading.at if self.activity.reading else None

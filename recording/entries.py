@@ -3,6 +3,7 @@
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
+from ..model.journal import Event, Journal
 from ..model.masking import masked_sessions
 from ..model.opening import opening_of
 from ..model.sessions import SessionsReading
@@ -21,6 +22,7 @@ class Entry(Struct, frozen=True, array_like=True):
     sample: bytes
     incident: str | None
     after_gap: bool
+    events: tuple[Event, ...] = ()
     opening: bytes = b""
     """Only where a segment starts."""
     state: bytes = b""
@@ -35,7 +37,7 @@ class EntryMaker:
     def __init__(self, *, keep_literals: bool) -> None:
         self._keep_literals = keep_literals
         self._since_opening, self._bytes = _SEGMENT_TICKS, 0
-        self._has_gap = False
+        self._has_gap, self._journal = False, Journal()
 
     def make(self, stepped: Stepped) -> Entry:
         state, sample, tick, after_gap = stepped
@@ -45,7 +47,8 @@ class EntryMaker:
         if not self._keep_literals:
             listings = streams_of(map(masked_sessions, sample.all(SessionsReading)))
             sample = replace(sample, streams=sample.streams | listings)
-        entry = Entry(sample.time, pack(msgpack.encode(sample), level=1), tick.incident, after_gap)
+        packed = pack(msgpack.encode(sample), level=1)
+        entry = Entry(sample.time, packed, tick.incident, after_gap, self._journal.entries(tick))
         self._bytes = entry.size + (0 if starts_segment else self._bytes)
         if not starts_segment:
             return entry

@@ -15,7 +15,9 @@ TABLES = (
     "CREATE TABLE changes (tick INTEGER PRIMARY KEY, time REAL NOT NULL, incident TEXT)",
 )
 """As in format 1, so that an upgrade rewrites no row."""
-CACHES = (
+LATER_TABLES = (
+    "CREATE TABLE IF NOT EXISTS events (time REAL NOT NULL, kind TEXT NOT NULL, title TEXT NOT NULL, "
+    "stop REAL NOT NULL, shown_at REAL NOT NULL, text TEXT NOT NULL, PRIMARY KEY (time, kind, title)) WITHOUT ROWID",
     "CREATE TABLE IF NOT EXISTS states (first INTEGER PRIMARY KEY, model TEXT NOT NULL, state BLOB NOT NULL)",
     "CREATE TABLE IF NOT EXISTS rollups (first INTEGER PRIMARY KEY, model TEXT NOT NULL, "
     "start REAL NOT NULL, stop REAL NOT NULL, waits BLOB NOT NULL, sessions BLOB NOT NULL, stacks BLOB NOT NULL)",

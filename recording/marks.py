@@ -7,7 +7,7 @@ from contextlib import suppress
 from msgspec import DecodeError, json
 
 from ..model.errors import DbtopError
-from ..model.marks import Mark
+from ..model.marks import Mark, in_order
 
 _LARGEST_FILE = 1 << 20
 _LATEST_TIME = 1e11
@@ -20,12 +20,12 @@ class MarksFile:
 
     def read(self) -> tuple[Mark, ...]:
         """A line that is half written, or not a mark, is passed over."""
-        marks = set()
+        marks = []
         with suppress(OSError), open(os.open(self.path, os.O_RDONLY | _SAFELY), "rb") as file:
             for line in (file.read(_LARGEST_FILE) or b"").splitlines():
                 with suppress(DecodeError, UnicodeError):
-                    marks.add(json.decode(line, type=Mark))
-        return tuple(sorted(mark for mark in marks if 0 <= mark.time < _LATEST_TIME))
+                    marks.append(json.decode(line, type=Mark))
+        return in_order(mark for mark in marks if 0 <= mark.time < _LATEST_TIME)
 
     def append(self, *marks: Mark) -> None:
         """One write in append mode, so that two people's marks never mix."""

@@ -57,20 +57,20 @@ class Reader:
         rows = self._rows(
             "SELECT head.first, tail.first + CAST(tail.count AS INTEGER) - 1, "
             "CAST(head.time AS REAL), CAST(tail.last_time AS REAL) "
-            f"FROM (SELECT first, time FROM segments WHERE {_is_time('time')} ORDER BY first LIMIT 1) head, "
-            f"(SELECT first, count, last_time FROM chunks WHERE {_is_time('last_time')} AND count "
+            f"FROM (SELECT first, time FROM segments WHERE {is_time('time')} ORDER BY first LIMIT 1) head, "
+            f"(SELECT first, count, last_time FROM chunks WHERE {is_time('last_time')} AND count "
             "ORDER BY first DESC LIMIT 1) tail"
         )
         return Span(*rows[0]) if rows else None
 
     def changes(self) -> list[Change]:
-        query = f"SELECT tick, time, CAST(incident AS TEXT) FROM changes WHERE {_is_time('time')} ORDER BY tick"
+        query = f"SELECT tick, time, CAST(incident AS TEXT) FROM changes WHERE {is_time('time')} ORDER BY tick"
         return [Change(*row) for row in self._rows(query)]
 
     def segments(self) -> list[tuple[int, float]]:
         """The first tick of each, and its time."""
         # A damaged index would leave some out in silence.
-        return sorted(self._rows(f"SELECT first, time FROM segments NOT INDEXED WHERE {_is_time('time')}"))
+        return sorted(self._rows(f"SELECT first, time FROM segments NOT INDEXED WHERE {is_time('time')}"))
 
     def extent(self) -> tuple[float, float] | None:
         """The earliest and latest time, which are not the first and last if the clock was set back."""
@@ -78,15 +78,14 @@ class Reader:
             return None
         times = [*(time for _, time in self.segments()), span.end]
         if times != sorted(times):
-            times += [row[0] for row in self._rows(f"SELECT last_time FROM chunks WHERE {_is_time('last_time')}")]
+            times += [row[0] for row in self._rows(f"SELECT last_time FROM chunks WHERE {is_time('last_time')}")]
         return min(times), max(times)
 
     def gap_ends(self) -> list[float]:
         """The times at which recording resumed."""
         later = "first > (SELECT min(first) FROM segments)"
         return [
-            row[0]
-            for row in self._rows(f"SELECT time FROM segments WHERE {_is_time('time')} AND after_gap AND {later}")
+            row[0] for row in self._rows(f"SELECT time FROM segments WHERE {is_time('time')} AND after_gap AND {later}")
         ]
 
     def segment_before(self, tick: int, segments_back: int = 0) -> int:
@@ -154,6 +153,9 @@ class Reader:
                 return Opening(msgpack.decode(unpack(self._blob("segments", "state", other[0])), type=Opening).given)
         return Opening()
 
+    def has_state(self, segment: int) -> bool:
+        return self.config is None and bool(self.cached("states", "state", segment))
+
     def cached_state(self, segment: int) -> State | None:
         with suppress(*DAMAGE, OverflowError):
             for (stored,) in self.cached("states", "state", segment) if self.config is None else ():
@@ -166,8 +168,12 @@ class Reader:
             f"SELECT {', '.join((blob, *others))} FROM {table} "
             f"WHERE first = ? AND model = ? AND typeof({blob}) = 'blob' AND length({blob}) <= {LARGEST_STORED}"
         )
+        return self.optional_rows(query, segment, self.model)
+
+    def optional_rows(self, query: str, *arguments: float | str) -> list[Any]:
+        """From a table that a recording can do without. None if that is missing or damaged."""
         with suppress(sqlite3.DatabaseError):
-            return self._database.execute(query, (segment, self.model)).fetchall()
+            return self._database.execute(query, arguments).fetchall()
         return []
 
     def is_format_1(self, segment: int) -> bool:
@@ -228,5 +234,5 @@ class Reader:
         return int(self._database.execute("PRAGMA data_version").fetchone()[0])
 
 
-def _is_time(column: str) -> str:
+def is_time(column: str) -> str:
     return f"{column} BETWEEN 0 AND {_LATEST_TIME}"

@@ -4,7 +4,8 @@ import math
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import takewhile
+from itertools import islice, takewhile
+from typing import NamedTuple
 
 from msgspec import Raw, msgpack
 
@@ -22,22 +23,39 @@ _GROUPINGS: dict[str, list[tuple[str, ...]]] = {
 _MOST_ROWS_A_SEGMENT = 2000
 
 
+class Segment(NamedTuple):
+    first: int
+    following: float
+    """The first tick of the next, and infinite for the last, which may still grow."""
+
+
+class Rollup(NamedTuple):
+    earliest: float
+    latest: float
+    sums: Breakdown
+
+
 def profile_between(
     reader: Reader, by: Sequence[str], start: float, end: float, progress: Callable[[int, int], None] = lambda *_: None
 ) -> Breakdown:
-    result, segments = Breakdown(tuple(by)), reader.segments()
-    times = [-math.inf, *(time for _, time in segments), -math.inf]
-    near = [n for n in range(len(segments)) if _may_overlap(times[n : n + 3], start, end)]
-    for done, n in enumerate(near):
-        first, following = segments[n][0], segments[n + 1][0] if n + 1 < len(segments) else math.inf
-        part = _cached(reader, first, by, start, end)
+    result, near = Breakdown(tuple(by)), segments_between(reader, start, end)
+    for done, segment in enumerate(near):
+        part = cached_between(reader, segment, by, start, end)
         if part is None:
             progress(done, len(near))
-            looks, digests = _observations(reader, first, following)
+            looks, digests = observations(reader, *segment)
             part = aggregate(looks, by, lambda time: start < time <= end, digests)
         result.add(part)
         result.trim(MOST_ROWS)
     return result
+
+
+def segments_between(reader: Reader, start: float, end: float) -> list[Segment]:
+    """Those that may hold looks of that time."""
+    segments = reader.segments()
+    times, firsts = [-math.inf, *(time for _, time in segments), -math.inf], [*(n for n, _ in segments), math.inf]
+    near = (n for n in range(len(segments)) if _may_overlap(times[n : n + 3], start, end))
+    return [Segment(segments[n][0], firsts[n + 1]) for n in near]
 
 
 def _may_overlap(times: Sequence[float], start: float, end: float) -> bool:
@@ -46,19 +64,27 @@ def _may_overlap(times: Sequence[float], start: float, end: float) -> bool:
     return following < own or (min(previous, own) <= end and following >= start)
 
 
-def _cached(reader: Reader, segment: int, by: Sequence[str], start: float, end: float) -> Breakdown | None:
-    column, grouping = next((c, g) for c, groupings in _GROUPINGS.items() for g in groupings if set(by) <= set(g))
-    with suppress(*DAMAGE, OverflowError, TypeError, KeyError):
-        for stored, earliest, latest in reader.cached("rollups", column, segment, "start", "stop"):
-            if latest <= start or earliest > end:
-                return Breakdown(tuple(by))
-            if start < earliest and latest <= end:
+def rollup(reader: Reader, segment: Segment, by: Sequence[str]) -> Rollup | None:
+    """One by these columns or more, unless there is none, or it is stale or damaged."""
+    fitting = ((c, g) for c, groupings in _GROUPINGS.items() for g in groupings if set(by) <= set(g))
+    for column, grouping in islice(fitting, 1):
+        with suppress(*DAMAGE, OverflowError, TypeError, KeyError):
+            for stored, earliest, latest in reader.cached("rollups", column, segment.first, "start", "stop"):
                 sums = msgpack.decode(unpack(stored), type=dict[tuple[str, ...], Raw])
-                return msgpack.decode(sums[grouping], type=Breakdown)
+                return Rollup(float(earliest), float(latest), msgpack.decode(sums[grouping], type=Breakdown))
     return None
 
 
-def _observations(reader: Reader, first: int, following: float) -> tuple[list[Look], list[DigestReading]]:
+def cached_between(reader: Reader, segment: Segment, by: Sequence[str], start: float, end: float) -> Breakdown | None:
+    """A rollup serves only where all or none of it lies in the range."""
+    if (found := rollup(reader, segment, by)) is None:
+        return None
+    if found.latest <= start or found.earliest > end:
+        return Breakdown(tuple(by))
+    return found.sums if start < found.earliest and found.latest <= end else None
+
+
+def observations(reader: Reader, first: int, following: float) -> tuple[list[Look], list[DigestReading]]:
     looks: list[Look] = []
     digests: list[DigestReading] = []
     if not reader.is_format_1(first):
@@ -93,7 +119,7 @@ class RollupWriter:
         if bounds[0] != first:  # Retention has taken it.
             self._due.clear()
             return
-        looks, digests = _observations(self._reader, *bounds)
+        looks, digests = observations(self._reader, *bounds)
         wholes = aggregate(looks, OF_STACKS), aggregate(looks, DIMENSIONS, digests=digests)
         times = [*(look.time for look in looks), *(reading.time for reading in digests)] or [0.0]
         blobs = [

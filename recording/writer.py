@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from msgspec import Raw, msgpack
+from msgspec.structs import astuple
 
 from .entries import Entry
-from .format import APPLICATION_ID, CACHES, TABLES, VERSION, pack, unpack
+from .format import APPLICATION_ID, LATER_TABLES, TABLES, VERSION, pack, unpack
 
 _CHUNK_TICKS = 20
 _CHUNK_BYTES = 1 << 20
@@ -31,7 +32,7 @@ def upgrade(database: sqlite3.Connection) -> None:
     """From format 1, in one transaction."""
     with database:
         database.execute("BEGIN IMMEDIATE")
-        for statement in (*CACHES, f"PRAGMA user_version={VERSION}"):
+        for statement in (*LATER_TABLES, f"PRAGMA user_version={VERSION}"):
             database.execute(statement)
 
 
@@ -69,6 +70,9 @@ class Writer:
                 if entry.incident != incident:
                     incident = entry.incident
                     database.execute("INSERT INTO changes VALUES (?, ?, ?)", (number, entry.time, incident))
+                database.executemany(
+                    "INSERT OR REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?)", map(astuple, entry.events)
+                )
                 chunk.append(_Tick(entry.time, sample))
                 number += 1
             if entries:
@@ -87,6 +91,7 @@ class Writer:
             with self._database as database:
                 for table in ("segments", "chunks", "states", "rollups"):
                     database.execute(f"DELETE FROM {table} WHERE first < ?", second[:1])
+                database.execute("DELETE FROM events WHERE time < ?1 AND max(stop, shown_at) < ?1", second[1:])
                 # The last of the earlier changes still says how the remainder begins.
                 last = "SELECT max(tick) FROM changes WHERE tick <= :first"
                 database.execute(f"DELETE FROM changes WHERE tick < ({last})", {"first": second[0]})

@@ -1,4 +1,4 @@
-"""Records the demo: one MySQL 8.4 server through four stalls. Run as root, after scripts/test has set up the lab.
+"""Records the demo: MySQL 8.4 through five stalls and a hiccup. Run as root, after scripts/test has set up the lab.
 
 It runs in namespaces of its own, so that no name or path of this machine gets into the recording.
 """
@@ -17,25 +17,68 @@ ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 
 from lab import servers  # noqa: E402
+from lab.clients import Clients  # noqa: E402
 from lab.disks import LoopDisk, throttled  # noqa: E402
 from lab.programs import DBTOP  # noqa: E402
 
 FLAVOUR = "mysql-8.4"
 DATADIR = Path("/var/lib/mysql")
+CLIENTS = (
+    ("shop", 8, 20, "SELECT SUM(total) FROM orders WHERE customer = {id}"),
+    (
+        "shop",
+        6,
+        20,
+        "BEGIN",
+        "SELECT c FROM sbtest1 WHERE id = {id}",
+        "UPDATE sbtest1 SET k = k + 1 WHERE id = {id}",
+        "COMMIT",
+    ),
+    ("billing", 2, 10, "SELECT DISTINCT c FROM sbtest2 WHERE id BETWEEN {id} AND {id} + 4000 ORDER BY c LIMIT 10"),
+)
 
 
 def mount(*arguments: object) -> None:
     subprocess.run(["mount", *map(str, arguments)], check=True)
 
 
-def stage(server: servers.Server, disk: LoopDisk) -> None:
-    time.sleep(12)
-    update = "UPDATE sbtest1 SET k = k + 1 WHERE id = 1"
-    with server.session("BEGIN", update, user="batch"):
-        for _ in range(9):
-            server.background(update, connection=server.session(user="shop"))
+def prepare(server: servers.Server) -> None:
+    users = "batch@localhost, shop@localhost, billing@localhost"
+    server.sql(f"CREATE USER {users}", f"GRANT ALL ON sbtest.* TO {users}")
+    server.session(
+        "CREATE TABLE orders (id INT PRIMARY KEY, customer INT, total INT, note CHAR(120), KEY (customer))",
+        "INSERT INTO orders SELECT id, id, k, c FROM sbtest1",
+        "CREATE TABLE stock (id INT PRIMARY KEY, amount INT)",
+        "INSERT INTO stock SELECT id, k FROM sbtest1 WHERE id <= 100",
+    ).close()
+    server.warm()
+
+
+def drop_an_index(server: servers.Server) -> None:
+    server.sql("ALTER TABLE sbtest.orders DROP INDEX customer")
+    time.sleep(16)
+    server.sql("ALTER TABLE sbtest.orders ADD INDEX (customer)")
+
+
+def pile_up(server: servers.Server) -> None:
+    """An idle transaction holds a row, which a second one wants. That holds the row which the rest want."""
+    first, second = (f"UPDATE stock SET amount = amount - 1 WHERE id = {n}" for n in (1, 2))
+    with server.session("BEGIN", "UPDATE stock SET amount = 500 WHERE id = 1", user="batch"):
+        server.background(first, "COMMIT", connection=server.session("BEGIN", second, user="billing"))
+        for _ in range(8):
+            server.background(second, connection=server.session(user="shop"))
         time.sleep(12)
-    time.sleep(10)
+
+
+def stage(server: servers.Server, disk: LoopDisk) -> None:
+    time.sleep(20)
+    drop_an_index(server)
+    time.sleep(14)
+    pile_up(server)
+    time.sleep(12)
+    with server.session("LOCK TABLES orders WRITE", user="batch"):
+        time.sleep(0.9)
+    time.sleep(12)
     with disk.frozen():
         time.sleep(12)
     time.sleep(12)
@@ -64,11 +107,9 @@ def record(output: Path) -> None:
         options = ["--innodb-redo-log-capacity=1G", "--innodb-io-capacity=100", "--innodb-io-capacity-max=200"]
         server = servers.Server(FLAVOUR, *options, f"--tmpdir={DATADIR}", datadir=DATADIR / "data")
         server.binary = "/opt/mysql/bin/mysqld"
-        undo.enter_context(server).warm()
-        server.sql(
-            "CREATE USER batch@localhost, shop@localhost", "GRANT ALL ON sbtest.* TO batch@localhost, shop@localhost"
-        )
-        server.sysbench("oltp_read_write", 6, "--rate=60")
+        prepare(undo.enter_context(server))
+        for user, count, rate, *steps in CLIENTS:
+            undo.callback(Clients(server, steps, count, rate, user=user).stop)
         recorder = subprocess.Popen([DBTOP, "record", output, *server.flags, "--min-free=0"])
         undo.callback(recorder.wait)
         undo.callback(recorder.terminate)

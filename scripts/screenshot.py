@@ -14,13 +14,13 @@ sys.path.insert(0, str(ROOT / "tests"))
 
 from lab.terminal import terminal  # noqa: E402
 
-WIDTH, HEIGHT = 110, 28
+WIDTH, HEIGHT = 110, 30
 
 with terminal(WIDTH, HEIGHT) as screen:
     screen.run("demo", "--theme=dark", before="COLORTERM=truecolor")
     screen.shows("Disks")
     screen.press(*"]]llll")
-    screen.shows("is frozen")
+    screen.shows("row locks")
     time.sleep(1)
     drawn = screen.tmux("capture-pane", "-peN")
 

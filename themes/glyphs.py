@@ -3,9 +3,12 @@
 RISING = " ▁▂▃▄▅▆▇█"
 WIDENING = " ▏▎▍▌▋▊▉█"
 DARKENING = " ░▒▓█"
+PATTERNS = "█▓▒░▚≡:"
+"""Those of a stacked chart. The last is for all the rest."""
+CORES = "┄"
 
 _ASCII = str.maketrans(
-    dict(zip(RISING, " __.-=+*#", strict=True))
+    dict(zip(RISING, " __,-==##", strict=True))
     | dict(zip(WIDENING, "  |||####", strict=True))
     | {
         "░": ".",
@@ -19,8 +22,15 @@ _ASCII = str.maketrans(
         "›": ">",
         "…": "~",
         "●": "*",
-        "◆": "^",
+        "◆": "M",
         "·": ".",
+        "▚": "%",
+        "≡": "@",
+        "┄": "-",
+        "┤": "+",
+        "└": "`",
+        "▲": "^",
+        "▼": "v",
     }
 )
 

@@ -13,13 +13,16 @@ from ..system.config_files import config_path, read_toml
 BUILT_IN = ("dark", "light", "colour-blind", "16-colour", "monochrome")
 ROLES = (
     "text", "dim", "strong", "rule", "accent", "ok", "warning", "bad", "plot", "selected", "alarm", "calm", "bar",
-    "flame_1", "flame_2", "flame_3",
+    "flame_1", "flame_2", "flame_3", "wait_1", "wait_2", "wait_3", "wait_4", "wait_5", "wait_6", "wait_7",
 )  # fmt: skip
 
 
 class Theme(NamedTuple):
     name: str
     styles: dict[str, Style]
+
+    def mixed(self, roles: str) -> Style:
+        return Style.combine(self.styles[role] for role in ("text", *roles.split()))
 
 
 def theme_names() -> list[str]:

@@ -1,20 +1,27 @@
-"""The Textual application. It wires a Feed and the keyboard to the canvas, and nothing else."""
+"""The Textual application. It wires a Feed, the keyboard and the mouse to the canvas, and nothing else."""
 
-import re
-from collections.abc import Callable
+import asyncio
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from textual import events
 from textual.app import App, ComposeResult
+from textual.command import CommandInput, CommandPalette
 from textual.message import Message
+from textual.screen import Screen
+from textual.widgets import Footer
 
 from ..feed.base import Feed
+from ..feed.live import LiveFeed
 from ..themes.loading import Theme
+from . import styling
+from .bindings import with_hints
 from .canvas import Canvas
-from .controller import LONGEST_INPUT, Controller
-from .frame import timeline_time
-
-_PANEL_HEADING = re.compile(r"[─-] ([1-5]) ")
+from .controller import Choice, Controller
+from .dispatch import Mouse, run
+from .hints import footer_hints
+from .palette import Commands
+from .prompt import Prompt
 
 
 class Redraw(Message):
@@ -23,20 +30,35 @@ class Redraw(Message):
         self.after_s = after_s
 
 
+class PlainScreen(Screen[None], inherit_bindings=False):
+    """Without Textual's own use of Tab and Ctrl-C."""
+
+
 class DbtopApp(App[None], inherit_bindings=False):
-    ENABLE_COMMAND_PALETTE = False  # Textual's parses markup in its entries, and ours list processes by name.
-    CSS = "Screen { overflow: hidden hidden; }"
+    COMMANDS = {Commands}
+    CSS = styling.CSS
 
     def __init__(self, feed: Feed, theme: Theme, *, ascii_only: bool = False, mouse: bool = True) -> None:
         super().__init__(ansi_color=True)
-        self._feed, self._has_mouse = feed, mouse
+        self._feed, self._has_mouse, self._ascii_only = feed, mouse, ascii_only
         self.canvas = Canvas(theme, ascii_only=ascii_only)
         self.controller = Controller(feed, self)
         self.failure: Exception | None = None
         self.on_start: Callable[[], None] = lambda: None
+        self._mouse = Mouse(self.controller)
+        self._prompt: Prompt | None = None
+        self._opening: asyncio.Future[None]
+        self._has_asked_for_server = False
+        self._hints: dict[str, str] = {}
+        self._bindings = with_hints(self._hints)
+        self._filters = [styling.ThemeFilter(theme, ascii_only=ascii_only)]
+
+    def get_default_screen(self) -> Screen[None]:
+        return PlainScreen()
 
     def compose(self) -> ComposeResult:
         yield self.canvas
+        yield Footer(show_command_palette=False)
 
     def on_mount(self) -> None:
         if not self._has_mouse:
@@ -48,46 +70,84 @@ class DbtopApp(App[None], inherit_bindings=False):
         self.post_message(Redraw(after_s))
 
     def on_redraw(self, message: Redraw) -> None:
+        feed = self._feed
+        if isinstance(feed, LiveFeed) and not self._has_asked_for_server and feed.must_choose_server():
+            self._has_asked_for_server = True
+            run(self.controller, "sampling.choose_server")
         if message.after_s:
             self.set_timer(message.after_s, self._redraw)
         else:
             self._redraw()
 
+    def on_canvas_resized(self) -> None:
+        self._redraw()
+
     def _redraw(self) -> None:
         if self._feed.has_finished:
             self.exit()
-        width, height = self.size
+        width, height = self.canvas.size if self.canvas.size else (self.size.width, self.size.height - 1)
         self.canvas.show(self.controller.draw(width, height), width)
+        if (hints := footer_hints(self._feed.view, self.controller.ui, width)) != self._hints:
+            self._hints, self._bindings = hints, with_hints(hints)
+            self.refresh_bindings()
 
-    def on_resize(self) -> None:
-        self.redraw_soon()
+    @property
+    def _is_typing(self) -> bool:
+        return len(self.screen_stack) > 1 or bool(self._prompt and self._prompt.is_open)
 
-    def on_key(self, event: events.Key) -> None:
-        event.prevent_default()
-        self._press(event.character if event.is_printable and event.character else event.key)
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action == "quit" or not self._is_typing
 
-    def on_paste(self, event: events.Paste) -> None:
-        for character in " ".join(event.text.split())[:LONGEST_INPUT] if self.controller.desk.ui.prompt else "":
-            self.controller.press(character)
+    async def action_run(self, command: str, *arguments: Any) -> None:
+        run(self.controller, command, *arguments)
+        self._redraw()
+
+    async def action_command_palette(self) -> None:  # type: ignore[override]
+        await self.push_screen(palette := CommandPalette(placeholder="Type to find a command; Esc cancels"))
+        palette.set_focus(palette.query_one(CommandInput))
+
+    async def on_event(self, event: events.Event) -> None:
+        """Keys that come right after one that opens a prompt wait for it."""
+        if isinstance(event, events.Key | events.Paste) and self._prompt and self._prompt.is_open:
+            await self._opening
+            self._prompt.screen.set_focus(self._prompt.line)
+        await super().on_event(event)
+
+    def ask(
+        self, title: str, accept: Callable[[str], None], text: str = "", preview: Callable[[str], None] | None = None
+    ) -> None:
+        self._open(Prompt(title, self._act, text=text, accept=accept, preview=preview))
+
+    def choose(self, title: str, choices: Sequence[Choice]) -> None:
+        self._open(Prompt(title, self._act, choices=choices))
+
+    def _open(self, prompt: Prompt) -> None:
+        async def mount() -> None:
+            await self.screen_stack[0].mount(prompt, after=self.canvas)
+            prompt.screen.set_focus(prompt.line)
+
+        self._prompt, self._opening = prompt, asyncio.ensure_future(mount())
+
+    def _act(self, work: Callable[[], None]) -> None:
+        self.controller.attempt(work)
         self._redraw()
 
     def on_mouse_scroll_down(self) -> None:
-        self._press("down")
+        self.simulate_key("down")
 
     def on_mouse_scroll_up(self) -> None:
-        self._press("up")
+        self.simulate_key("up")
 
-    def on_click(self, event: events.Click) -> None:
-        """On a panel's heading it opens the panel, and on the timeline it goes there."""
-        view, (width, height) = self._feed.view, self.size
-        headings = _PANEL_HEADING.findall(self.canvas.text_at(event.screen_y)[: event.screen_x + 4])
-        if event.screen_y == height - 2 and (time := timeline_time(view, width, event.screen_x)):
-            self._feed.seek(time)
-        elif headings and not self.controller.desk.ui.prompt:
-            self._press(headings[-1])
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        if event.button == 1 and not self._is_typing:
+            self._mouse.press(event.screen_x, event.screen_y)
 
-    def _press(self, key: str) -> None:
-        self.controller.press(key)
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if event.button and self._mouse.drag(event.screen_x):
+            self._redraw()
+
+    def on_mouse_up(self, event: events.MouseUp) -> None:
+        self._mouse.release(event.screen_x)
         self._redraw()
 
     def leave(self) -> None:
@@ -95,6 +155,8 @@ class DbtopApp(App[None], inherit_bindings=False):
 
     def use_theme(self, theme: Theme) -> None:
         self.canvas.use_theme(theme)
+        self._filters = [styling.ThemeFilter(theme, ascii_only=self._ascii_only)]
+        self.query("*").refresh()
 
     def switch_mouse(self) -> bool:
         self._has_mouse = not self._has_mouse

@@ -1,10 +1,11 @@
-"""The one widget. It repaints only the cells that changed, which is what keeps dbtop light over SSH."""
+"""The widget that pages are drawn on. It repaints only the cells that changed, which keeps dbtop light over SSH."""
 
 from itertools import groupby, takewhile
 
 from rich.segment import Segment
 from rich.style import Style
 from textual.geometry import Region
+from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -14,8 +15,11 @@ from .lines import Line, cell, fitted, width_of
 
 
 class Canvas(Widget):
-    DEFAULT_CSS = "Canvas { width: 100%; height: 100%; }"
+    DEFAULT_CSS = "Canvas { width: 100%; height: 1fr; }"
     ALLOW_SELECT = False
+
+    class Resized(Message):
+        pass
 
     def __init__(self, theme: Theme, *, ascii_only: bool) -> None:
         super().__init__()
@@ -30,8 +34,8 @@ class Canvas(Widget):
         self._palette, self._mixed = theme, {}
         self.refresh()
 
-    def text_at(self, y: int) -> str:
-        return "".join(text for text, _ in self._rows[y]) if y < len(self._rows) else ""
+    def on_resize(self) -> None:
+        self.post_message(self.Resized())
 
     def show(self, lines: list[Line], width: int) -> None:
         if len(lines) != len(self._drawn) or width != self._drawn_width:
@@ -47,7 +51,8 @@ class Canvas(Widget):
         self._drawn, self._drawn_width = lines, width
 
     def _row(self, line: Line, width: int) -> Line:
-        row = [("".join(text for text, _ in run), role) for role, run in groupby(fitted(line, width), lambda s: s[1])]
+        runs = groupby((span for span in fitted(line, width) if span[0]), lambda span: span[1])
+        row = [("".join(text for text, _ in run), role) for role, run in runs]
         return [(cell(to_ascii(text), width_of(text)), role) for text, role in row] if self._ascii_only else row
 
     def render_line(self, y: int) -> Strip:
@@ -60,7 +65,7 @@ class Canvas(Widget):
 
     def _style(self, roles: str) -> Style:
         if roles not in self._mixed:
-            self._mixed[roles] = Style.combine(self._palette.styles[role] for role in ("text", *roles.split()))
+            self._mixed[roles] = self._palette.mixed(roles)
         return self._mixed[roles]
 
 

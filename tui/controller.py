@@ -1,69 +1,92 @@
-"""Turns keys into commands, and the desk into lines. It knows nothing of Textual."""
+"""What every command works with: the feed, the terminal, and the user's place. It knows nothing of Textual."""
 
-from functools import partial
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
 
 from ..feed.base import Feed
 from ..feed.live import LiveFeed
+from ..feed.queries import Query
 from ..model.errors import DbtopError
-from .commands import exporting, moving, sampling, terminal, timeline
-from .desk import Desk, Host
+from ..themes.loading import Theme
+from .context import RenderContext
 from .frame import draw_frame
-from .keys import ACTIONS, BY_KEY, PALETTE, Action
 from .lines import Line
-from .scene import Prompt
+from .pages.catalogue import PAGES
+from .state import UiState
 
-LONGEST_INPUT = 500
-# All are loaded now: by the time that a key is pressed, the disk under dbtop's own files may hang.
-_COMMANDS = {module.__name__.rpartition(".")[2]: module for module in (exporting, moving, sampling, terminal, timeline)}
+_MESSAGE_S = 6.0
+
+Choice = tuple[str, Callable[[], None]]
+
+
+class Host(Protocol):
+    """What only the terminal can do."""
+
+    def leave(self) -> None: ...
+    def use_theme(self, theme: Theme) -> None: ...
+    def switch_mouse(self) -> bool: ...
+    def copy_to_clipboard(self, text: str) -> None: ...
+    def redraw_soon(self, after_s: float = 0) -> None: ...
+    def choose(self, title: str, choices: Sequence[Choice]) -> None: ...
+    def ask(
+        self, title: str, accept: Callable[[str], None], text: str = "", preview: Callable[[str], None] | None = None
+    ) -> None: ...
 
 
 class Controller:
     def __init__(self, feed: Feed, host: Host) -> None:
-        self.desk = Desk(feed, host)
-        self._has_asked_for_server = False
-        feed.tell = self.desk.tell
+        self.feed, self.host = feed, host
+        self.ui = UiState(is_live=isinstance(feed, LiveFeed))
+        self.lines: list[Line] = []
+        self.target: int | None = None
+        """The process to sample. None is the server."""
+        self._context: RenderContext | None = None
+        self._asked: tuple[object, list[Query[Any]]] = (feed.answers, [])
+        self._message_until = 0.0
+        feed.tell = self.tell
+
+    @property
+    def live(self) -> LiveFeed:
+        if not isinstance(self.feed, LiveFeed):
+            raise DbtopError("That works only on a live server, not in a replay.")
+        return self.feed
+
+    @property
+    def shown(self) -> RenderContext:
+        if self._context is None:
+            raise DbtopError("Nothing is shown yet.")
+        return self._context
 
     def draw(self, width: int, height: int) -> list[Line]:
-        desk = self.desk
-        desk.drop_old_message()
-        if isinstance(desk.feed, LiveFeed) and not self._has_asked_for_server and desk.feed.must_choose_server():
-            self._has_asked_for_server = True
-            self._run(BY_KEY["P"])
-        lines, desk.scene = draw_frame(desk.feed.view, desk.ui, width, height)
-        return lines
+        feed, answers = self.feed, self.feed.answers
+        if time.monotonic() >= self._message_until:
+            self.ui.message = None
+        self.lines, self._context = draw_frame(feed.view, self.ui, answers, width, height)
+        if (asked := (answers, self._context.asked[:] if self._context else [])) != self._asked:
+            self._asked = asked
+            feed.ask(asked[1])
+        if isinstance(feed, LiveFeed):
+            feed.list_sessions(PAGES[self.ui.focus.page].lists_connections)
+        return self.lines
 
-    def press(self, key: str) -> None:
-        """A character, or the name of a key that has none."""
-        ui = self.desk.ui
-        ui.message = None
+    def tell(self, message: str) -> None:
+        """From any thread."""
+        self._message_until, self.ui.message = time.monotonic() + _MESSAGE_S, message
+        self.host.redraw_soon()
+        self.host.redraw_soon(_MESSAGE_S + 0.1)
+
+    def choose(self, title: str, choices: Sequence[Choice]) -> None:
+        if not choices:
+            raise DbtopError("There is nothing to choose from.")
+        self.host.choose(title, choices)
+
+    def attempt(self, work: Callable[[], None]) -> None:
+        """What goes wrong becomes a message."""
+        self.ui.message = None
         try:
-            if ui.prompt and key not in ("ctrl+c", "ctrl+q"):
-                self._type(ui.prompt, key)
-            elif key in BY_KEY:
-                self._run(BY_KEY[key])
+            work()
         except DbtopError as error:
-            self.desk.tell(str(error))
+            self.tell(str(error))
         except OSError as error:
-            self.desk.tell(f"That failed: {error.strerror}. Check the current folder and free memory, and try again.")
-
-    def _run(self, action: Action) -> None:
-        if action is PALETTE:
-            entries = [(f"{each.shown_keys[0]:>6}  {each.title}", partial(self._run, each)) for each in ACTIONS]
-            self.desk.choose("Command", entries)
-        else:
-            module, function, *words = action.command.split()
-            getattr(_COMMANDS[module], function)(self.desk, *(word if word.isalpha() else int(word) for word in words))
-
-    def _type(self, prompt: Prompt, key: str) -> None:
-        if key in ("up", "down"):
-            prompt.selected = max(0, min(len(prompt.matching()) - 1, prompt.selected + (1 if key == "down" else -1)))
-        elif key == "escape" or (key == "enter" and (prompt.accept or prompt.matching())):
-            self.desk.ui.prompt = None
-            if key == "enter" and prompt.accept:
-                prompt.accept(prompt.text.strip())
-            elif key == "enter":
-                prompt.matching()[prompt.selected][1]()
-        elif len(key) == 1:
-            prompt.text, prompt.selected = (prompt.text + key)[:LONGEST_INPUT], 0
-        elif key in ("backspace", "ctrl+u"):
-            prompt.text, prompt.selected = prompt.text[:-1] if key == "backspace" else "", 0
+            self.tell(f"That failed: {error.strerror}. Check the current folder and free memory, and try again.")

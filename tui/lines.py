@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
 
 from rich.cells import cell_len, set_cell_size
 
@@ -11,6 +12,20 @@ from ..model.text import printable
 Span = tuple[str, str]
 """Text, and the theme roles to draw it in, separated by spaces."""
 Line = list[Span]
+_Target = TypeVar("_Target", bound="Target")
+
+
+class Target(str):
+    """The role of an empty span: from there on in its line, a click runs this command."""
+
+    command: tuple[Any, ...]
+
+    @classmethod
+    def of(cls: type[_Target], *command: Any) -> _Target:
+        target = cls()
+        target.command = command
+        return target
+
 
 # What a reader may copy from the screen is not broken across lines.
 _KEPT_WHOLE = re.compile(r"`[^`]{1,60}`|KILL (?:QUERY )?\d+;|SET GLOBAL \S+;|connection \d+")
@@ -42,7 +57,7 @@ def fitted(line: Line, width: int, fill: str = "") -> Line:
         text = printable(raw[: 4 * width + 1])
         if (used := width_of(text)) > room:
             text, used = cell(text, room), room
-        if text:
+        if text or isinstance(role, Target):
             result.append((text, role))
         if not (room := room - used):
             return result
@@ -55,15 +70,21 @@ def ends(left: Line, right: Line, width: int, fill: str = "") -> Line:
 
 
 def on(line: Line, role: str, width: int) -> Line:
-    """The whole width of a line under one more role."""
-    return [(text, f"{own} {role}") for text, own in fitted(line, width)]
+    """The whole width of a line under one more role. A chart's patterns would turn into each other if reversed."""
+    return [
+        (text, f"{own} {role}" if text and not own.startswith("wait_") else own) for text, own in fitted(line, width)
+    ]
 
 
-def heading(title: str, width: int, key: str = "", remark: str = "", remark_role: str = "dim") -> Line:
+def heading(
+    title: str, width: int, key: str = "", remark: str = "", remark_role: str = "dim", *, opens: str = ""
+) -> Line:
+    """A click on it `opens` a page."""
     left: Line = [("─ ", "rule"), (f"{key} " if key else "", "accent"), (f"{title} ", "strong")]
     room = width - length(left) - 4
     right: Line = [(f" {cell(remark, min(room, width_of(remark)))} ", remark_role), ("─", "rule")] if remark else []
-    return [*left, ("─" * (width - length(left) - length(right)), "rule"), *right]
+    target = [("", Target.of("moving.show", opens))] if opens else []
+    return [*target, *left, ("─" * (width - length(left) - length(right)), "rule"), *right]
 
 
 def wrapped(text: str, width: int, role: str = "", first: Span = ("", ""), most: int | None = None) -> list[Line]:
@@ -87,7 +108,7 @@ def padded(lines: Sequence[Line], height: int) -> list[Line]:
 def side_by_side(left: Sequence[Line], right: Sequence[Line], left_width: int) -> list[Line]:
     height = max(len(left), len(right))
     pairs = zip(padded(left, height), padded(right, height), strict=True)
-    return [[*fitted(one, left_width), ("  ", ""), *other] for one, other in pairs]
+    return [[*fitted(one, left_width), ("", Target.of()), ("  ", ""), *other] for one, other in pairs]
 
 
 def joined(parts: Iterable[str], width: int, gap: str = "   ") -> str:

@@ -21,11 +21,11 @@ def bar(share: float, width: int, empty: str = " ") -> tuple[str, str]:
     return filled, empty * (width - len(filled))
 
 
-def round_top(values: Sequence[float | None], least: float) -> float:
-    """1, 2 or 5 times a power of ten, so that the scale does not change with every tick."""
+def round_top(values: Sequence[float | None], least: float, steps: Sequence[float] = (1, 2, 5, 10)) -> float:
+    """A step times a power of ten, so that the scale does not change with every tick."""
     top = max((value for value in values if value), default=0)
     power = 10.0 ** math.floor(math.log10(max(top, least)))
-    return next(step * power for step in (1, 2, 5, 10) if step * power >= max(top, least) * 0.999)
+    return next(step * power for step in steps if step * power >= max(top, least) * 0.999)
 
 
 def columns(values: Sequence[float | None], width: int, height: int, top: float) -> list[str]:

@@ -28,7 +28,7 @@ def run_screen(feed: Feed, theme: Theme, message: str | None, *, ascii_only: boo
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, app.exit)
         if message:
-            app.controller.desk.tell(message)
+            app.controller.tell(message)
 
     app.on_start = on_start
     threading.Thread(target=_end_with_terminal, args=(feed,), daemon=True).start()

@@ -18,7 +18,7 @@ _HISTORY = (
 )
 _ATTRIBUTES = "SELECT ATTR_NAME, ATTR_VALUE FROM performance_schema.session_connect_attrs WHERE PROCESSLIST_ID = {}"
 _LOCK_NAME = re.compile(r"""\bGET_LOCK\s*\(\s*(?:_\w+\s*)?(?:'([^'\\]{1,192})'|"([^"\\]{1,192})")\s*,""", re.IGNORECASE)
-_MOST_HOLDERS, _MOST_STATEMENTS, _MOST_NAMES, _MOST_XIDS = 3, 4, 20, 5
+_MOST_STATEMENTS, _MOST_NAMES, _MOST_XIDS = 4, 20, 5
 _VALID_S = 10.0
 _PLAIN_XID = re.compile(rb"[\w.:-]*")
 
@@ -33,7 +33,7 @@ class HolderReader:
     def holders(self, channel: Channel, sessions: Iterable[Session], threads: Mapping[int, int]) -> tuple[Holder, ...]:
         """`threads` has performance_schema's id for each connection."""
         now, earlier, self._holders = time.monotonic(), self._holders, {}
-        for session in [s for s in sessions if s.id in threads][:_MOST_HOLDERS]:
+        for session in (s for s in sessions if s.id in threads):
             known = earlier.get(session.id)
             if not known or now - known[0] > _VALID_S or _has_moved_on(known[1], session, now - known[0]):
                 known = now, session, _holder(channel, session.id, threads[session.id])

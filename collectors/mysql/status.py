@@ -16,7 +16,8 @@ _LSNS = [name for pair in LSN_COUNTERS for name in pair]
 _COUNTERS = [
     *"""uptime questions threads_running threads_connected innodb_row_lock_current_waits innodb_row_lock_time
     innodb_row_lock_waits innodb_checkpoint_max_age innodb_redo_log_capacity_resized innodb_redo_log_resize_status
-    innodb_redo_log_enabled com_begin com_kill com_xa_prepare com_lock_tables com_backup""".split(),  # noqa: SIM905
+    innodb_redo_log_enabled com_begin com_kill com_xa_prepare com_lock_tables com_backup
+    innodb_buffer_pool_pages_dirty""".split(),  # noqa: SIM905
     *_LSNS,
     *COUNTERS,
 ]

@@ -10,6 +10,7 @@ from ..profile.waits import wait_of_state
 from ..stacks.signatures import GROUP_COMMIT, IN_INNODB, METADATA_LOCKS, MUTEX, ROW_LOCK
 from ..stacks.waits import is_frozen
 from . import signs
+from .blocking_tree import blocking_tree
 from .facts import Facts
 from .failures import do_logins_fail
 from .finding import SLOW
@@ -19,7 +20,7 @@ from .verdict import Verdict, causes_on, thresholds_of
 _HANGS = ("volume_suspended", "fs_frozen", "disk_hung", "disk_full")
 _BUSY_PCT, _FULL_PCT, _QUEUE_A_CORE = 85, 95, 6
 _STAYED_S, _SLOW_TURN_S = 1.0, 0.25
-_FLOOD_PER_S = 250
+_FLOOD_PER_S, _MOST_HOLDERS = 250, 6
 _RARE_DUMPS_S, _CHANGES_S = 30, 10
 _CROWD, _TIGHT_PCT, _SERVED_WITHIN_S = 100, 70, 4
 
@@ -69,7 +70,7 @@ def _general_plan(facts: Facts, verdict: Verdict) -> Plan:
         row_locks=_may_row_wait_last(facts),
         metadata_locks=_may_metadata_wait_last(facts),
         transactions=not sparingly and _is_row_queue_slow(facts),
-        holders=_holders(verdict),
+        holders=_holders(facts, verdict),
         errors=facts.suffers(signs.FAILING, signs.REFUSED) is not None or do_logins_fail(facts),
         changes=bool(verdict.suspicions) and facts.troubled_s <= _CHANGES_S,
         sparingly=sparingly,
@@ -87,9 +88,14 @@ def _is_only_slow(verdict: Verdict) -> bool:
     return bool(verdict.suspicions) and is_plain
 
 
-def _holders(verdict: Verdict) -> tuple[int, ...]:
+def _holders(facts: Facts, verdict: Verdict) -> tuple[int, ...]:
+    """The findings' own first, and then the others that the blocking tree shows."""
     findings = [suspicion.finding for suspicion in (*verdict.suspicions.values(), *verdict.warnings.values())]
-    return tuple(dict.fromkeys(n for finding in findings for n in (finding.blocker, *finding.candidates[:1]) if n))
+    named = [n for finding in findings for n in (finding.blocker, *finding.candidates[:1])]
+    tree = blocking_tree(facts) if any(finding.blocker for finding in findings) else []
+    others = (*tree, *(branch for root in tree for branch in root.holders()))
+    holders = dict.fromkeys(n for n in (*named, *(branch.node for branch in others)) if n and isinstance(n, int))
+    return tuple(holders)[:_MOST_HOLDERS]
 
 
 def _may_row_wait_last(facts: Facts) -> bool:

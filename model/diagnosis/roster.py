@@ -12,7 +12,7 @@ class Roster:
         self.listing = listing
         self.sessions = {session.id: session for session in listing.sessions}
         self.transactions = {transaction.session: transaction for transaction in listing.transactions or ()}
-        self._holders = {holder.session: holder for holder in listing.holders}
+        self.holders = {holder.session: holder for holder in listing.holders}
 
     def age_s(self, session_id: int) -> float:
         """Of its transaction, or else of what it does now."""
@@ -41,7 +41,7 @@ class Roster:
 
     def background(self, session_id: int) -> list[str]:
         """Its program and its last statements, where the server has them."""
-        if (holder := self._holders.get(session_id)) is None:
+        if (holder := self.holders.get(session_id)) is None:
             return []
         client = ", ".join(filter(None, (holder.program, f"pid {holder.client_pid}" if holder.client_pid else None)))
         last = "; ".join(map(_excerpt, holder.statements))

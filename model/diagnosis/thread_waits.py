@@ -53,6 +53,12 @@ class ThreadWaits:
     def wait(self, thread: Thread) -> str:
         return wait_of(self._stacks[thread.stack], thread.kernel)
 
+    def name(self, node: Node) -> str | None:
+        """Of one that was sampled."""
+        if (thread := self._threads.get(node)) is None:
+            return None
+        return f"connection {node}" if isinstance(node, int) else f"thread {thread.tid} {thread.name}"
+
     def holds_up(self, connection: int, unchanged_s: float) -> str | None:
         """What its thread has been waiting for, if that is neither its client nor of its own choosing."""
         thread = self._threads.get(connection)
@@ -81,6 +87,5 @@ class ThreadWaits:
         if root not in self._threads or len(behind[root]) < 2:
             return []
         ((wait, _),) = Counter(self.doing(node) for node in behind[root]).most_common(1)
-        thread = self._threads[root]
-        who = f"connection {root}" if isinstance(root, int) else f"thread {thread.tid} {thread.name}"
+        who = self.name(root)
         return [f"{counted(len(behind[root]), 'thread')} wait in {wait} behind {who}, which is in {self.doing(root)}."]

@@ -1,6 +1,6 @@
 """Who waits for whom, over locks of every kind, mutexes and group commits. All here is linear, or a sort."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from itertools import chain
 
@@ -36,6 +36,10 @@ class WaitGraph:
                 self._ahead[waiter].append(blocker)
                 self._behind[blocker].append(waiter)
 
+    @property
+    def waiters(self) -> Iterable[Node]:
+        return self._ahead.keys()
+
     def waits(self, session: int) -> bool:
         return session in self._ahead
 
@@ -59,6 +63,23 @@ class WaitGraph:
         claimed: set[Node] = set()
         counts = {root: len(waiting & _reach(self._behind, {root}, claimed)) for root in by_seniority}
         return sorted(counts, key=lambda root: -counts[root])
+
+    def spanning_tree(self, roots: Iterable[Node], is_kept: Callable[[Node], bool]) -> dict[Node, list[Node]]:
+        """Each kept node with those right behind it, parents first. The earlier root claims a waiter."""
+        tree: dict[Node, list[Node]] = {}
+        seen: set[Node] = set()
+        for root in roots:
+            tree[root], pending = [], deque([(root, root)])
+            while pending:
+                node, parent = pending.popleft()
+                for waiter in self._behind.get(node, ()):
+                    if waiter not in seen:
+                        seen.add(waiter)
+                        if is_kept(waiter):
+                            tree[parent].append(waiter)
+                            tree[waiter] = []
+                        pending.append((waiter, waiter if waiter in tree else parent))
+        return tree
 
     def held_up_by(self, root: int) -> int:
         return len([node for node in self.behind(root) if isinstance(node, int)])

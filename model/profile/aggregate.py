@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import cycle
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
@@ -20,6 +20,9 @@ OTHERS = "[others]"
 MOST_ROWS = 20_000
 OF_STACKS = ("wait", "function", "stack")
 Key = tuple[Any, ...]
+Filter = tuple[tuple[str, str | None], ...]
+"""Columns, and the value that each must have."""
+_Period = TypeVar("_Period")
 _RUNNING, _NO_WORK = KernelState("R"), Work(CLIENT)
 
 
@@ -66,18 +69,22 @@ class Breakdown(Struct, array_like=True):
         """Largest first."""
         return sorted(((key, s / self.watched_s) for key, s in self.spent_s.items()), key=lambda row: -row[1])
 
-    def add(self, other: "Breakdown") -> None:
-        """One of another time, by the same columns or more."""
+    def add(self, other: "Breakdown", only: Filter = (), share: float = 1.0) -> None:
+        """One of another time, by the same columns or more, those of the filter among them."""
         places = [other.by.index(name) for name in self.by]
+        wanted = [(other.by.index(name), value) for name, value in only]
         for key, seconds in other.spent_s.items():
-            own = tuple([key[place] for place in places])
-            self.spent_s[own] = self.spent_s.get(own, 0.0) + seconds
-        self.watched_s += other.watched_s
-        self._count(other.counted_s, other.calls)
+            if not wanted or all(key[place] == value for place, value in wanted):
+                own = tuple([key[place] for place in places])
+                self.spent_s[own] = self.spent_s.get(own, 0.0) + share * seconds
+        self.watched_s += share * other.watched_s
+        statement = dict(only).get("statement")
+        calls = other.calls if statement is None else {statement: other.calls.get(statement, Calls())}
+        self._count(other.counted_s, calls)
 
-    def regrouped(self, *by: str) -> "Breakdown":
+    def regrouped(self, *by: str, only: Filter = ()) -> "Breakdown":
         result = Breakdown(by)
-        result.add(self)
+        result.add(self, only)
         return result
 
     def trim(self, most: int) -> None:
@@ -110,26 +117,46 @@ def aggregate(
     With strays, CPU time that has no stack takes one that was caught between statements, and loses its own statement.
     That is so in any case where nothing but stacks is asked for.
     """
-    result, has_tids = Breakdown(tuple(by)), "tid" in by
+    return aggregate_periods(looks, by, lambda time: within(time) or None, digests, with_strays=with_strays).get(
+        True, Breakdown(tuple(by))
+    )
+
+
+def aggregate_periods(
+    looks: Sequence[Look],
+    by: Sequence[str],
+    period_of: Callable[[float], _Period | None],
+    digests: Iterable[DigestReading] = (),
+    *,
+    with_strays: bool = False,
+) -> dict[_Period, Breakdown]:
+    """Likewise for several ranges at once, such as the columns of a chart."""
+    results: defaultdict[_Period, Breakdown] = defaultdict(lambda: Breakdown(tuple(by)))
+    has_tids = "tid" in by
     with_strays |= set(by) <= set(OF_STACKS) and set(by) != {"wait"}
     strays = (
         [ThreadState(_RUNNING, row.stray) for look in looks for row in look.rows if row.stray] if with_strays else []
     )
     lent = cycle(strays) if strays else None
-    alike: defaultdict[tuple[Work, ThreadState | None, int | None], float] = defaultdict(float)
+    alike: defaultdict[tuple[_Period, Work, ThreadState | None, int | None], float] = defaultdict(float)
     for look, threads in with_threads(looks):
-        if within(look.time):
-            result.watched_s += look.weight
+        if (period := period_of(look.time)) is not None:
+            results[period].watched_s += look.weight
             for row, thread in zip(look.rows, threads, strict=True):
                 if lent and thread and (thread.stack is None or row.was_brief) and wait_of_row(row.work, thread) == CPU:
-                    alike[_NO_WORK, next(lent), None] += look.weight * look.scale
+                    alike[period, _NO_WORK, next(lent), None] += look.weight * look.scale
                 else:
-                    alike[row.work, thread, row.tid if has_tids else None] += look.weight * look.scale
+                    alike[period, row.work, thread, row.tid if has_tids else None] += look.weight * look.scale
     columns = [_COLUMNS[name] for name in by]
-    for evidence, seconds in alike.items():
-        key = tuple([column(*evidence) for column in columns])
-        result.spent_s[key] = result.spent_s.get(key, 0.0) + seconds
+    for (period, work, thread, tid), seconds in alike.items():
+        key, spent_s = tuple([column(work, thread, tid) for column in columns]), results[period].spent_s
+        spent_s[key] = spent_s.get(key, 0.0) + seconds
     for reading in digests:
-        if within(reading.time):
-            result._count(reading.seconds, reading.calls)
-    return result
+        if (period := period_of(reading.time)) is not None:
+            results[period]._count(reading.seconds, reading.calls)
+    return dict(results)
+
+
+def columns_for(by: Sequence[str], only: Filter) -> tuple[str, ...]:
+    """What to sum by, in order to filter afterwards."""
+    return tuple(dict.fromkeys((*by, *dict(only))))

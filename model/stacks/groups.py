@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
-from ..profile.aggregate import aggregate
+from ..profile.aggregate import OTHERS, Breakdown, aggregate
 from ..profile.dumps import look_of
 from ..profile.looks import Look, ThreadState
 from ..text import number, printable
@@ -17,7 +17,7 @@ from .signatures import IDLE
 from .sweep import NO_STACK, KernelState, Stack, Sweep
 from .waits import is_nameless, telling_names
 
-_UNREAD = ThreadState(KernelState())
+_UNREAD = KernelState()
 _MOST_VARIANTS = 1000
 _Key = TypeVar("_Key")
 _MOST_GROUPS = 20_000
@@ -119,8 +119,14 @@ class Tally:
 
     @classmethod
     def of_profile(cls, looks: Sequence[Look], since: float = 0.0) -> "Tally":
+        return cls.of_breakdown(_by_thread(looks, since), looks[-1].time)
+
+    @classmethod
+    def of_breakdown(cls, breakdown: Breakdown, time: float) -> "Tally":
+        """One by wait and by thread or stack, and perhaps by statement and tid."""
         tally = cls()
-        tally.watched_s, tally.time = tally._count(looks, since, 1000), looks[-1].time
+        tally._count(breakdown, 1000)
+        tally.watched_s, tally.time = breakdown.watched_s, time
         return tally
 
     def copy(self) -> "Tally":
@@ -132,7 +138,7 @@ class Tally:
 
     def add(self, sweep: Sweep, looks: Sequence[Look] = ()) -> None:
         """The looks tell what its threads were running."""
-        self._count([look_of(sweep, looks)], 0.0, 1)
+        self._count(_by_thread([look_of(sweep, looks)], 0.0), 1)
         self.sweeps, self.time, self.last = self.sweeps + 1, sweep.time or 0.0, sweep
 
     def threads(self, count: int) -> float:
@@ -142,14 +148,13 @@ class Tally:
     def shown(self, count: int) -> str:
         return str(count) if self.sweeps else number(self.threads(count))
 
-    def _count(self, looks: Sequence[Look], since: float, unit: int) -> float:
+    def _count(self, breakdown: Breakdown, unit: int) -> None:
         groups = dict(self._groups)  # Another thread may be drawing the old one.
-        tids: dict[Group, set[int]] = {}
-        breakdown = aggregate(
-            looks, ("wait", "thread", "statement", "tid"), lambda time: time >= since, with_strays=True
-        )
-        for (wait, seen, statement, tid), seconds in breakdown.spent_s.items():
-            thread = seen or _UNREAD
+        tids: dict[Group, set[int | None]] = {}
+        for key, seconds in breakdown.spent_s.items():
+            row = {name: value for name, value in zip(breakdown.by, key, strict=True) if value != OTHERS}
+            wait, statement, tid = row["wait"], row.get("statement"), row.get("tid")
+            thread = row.get("thread") or ThreadState(_UNREAD, row.get("stack"))
             frames, path = _labels(thread.stack, thread.kernel.wchan)
             if len(groups) >= _MOST_GROUPS and (wait, frames) not in groups:
                 frames = path = ("[other stacks]",)
@@ -159,7 +164,6 @@ class Tally:
         for group in groups.values():
             group.tids = set(filter(None, tids.get(group, ())))
         self._groups = groups
-        return breakdown.watched_s
 
     def rows(self, only: GroupFilter) -> tuple[list[Row], int]:
         """The groups to show, and how many idle threads are folded away.
@@ -184,6 +188,10 @@ class Tally:
 
     def by_tid(self) -> dict[int, Group]:
         return {tid: group for group in self._groups.values() for tid in group.tids}
+
+
+def _by_thread(looks: Sequence[Look], since: float) -> Breakdown:
+    return aggregate(looks, ("wait", "thread", "statement", "tid"), lambda time: time >= since, with_strays=True)
 
 
 @lru_cache(maxsize=1024)

@@ -215,3 +215,13 @@ def test_a_user_locks_name_is_told_but_not_recorded(tmp_path):
     assert (finding(*samples).object, finding(*samples).kill_statement) == ("hunter2", "KILL 1;")
     write_recording(tmp_path / "r", samples)
     assert b"hunter2" not in stored_bytes(tmp_path / "r")
+
+
+@given(st.lists(st.tuples(st.integers(1, 12), st.integers(1, 12)), max_size=25))
+def test_the_tree_has_each_waiter_once_under_one_that_it_waits_for(edges):
+    graph = WaitGraph(edges)
+    roots = graph.roots(range(1, 13))
+    tree = graph.spanning_tree(roots, lambda _: True)
+    placed = [(waiter, holder) for holder, behind in tree.items() for waiter in behind]
+    assert set(placed) <= set(edges)
+    assert sorted(waiter for waiter, _ in placed) == sorted({waiter for root in roots for waiter in graph.behind(root)})

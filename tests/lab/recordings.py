@@ -1,11 +1,17 @@
 """Looking inside recordings."""
 
+import itertools
 import shutil
 import sqlite3
 from contextlib import closing
 
+from msgspec.structs import replace
+
 from dbtop.feed.cursor import Cursor
+from dbtop.model.profile.looks import DigestReading, Look
+from dbtop.model.stacks.sweep import Sweep
 from dbtop.model.step import State, Stepped, step
+from dbtop.model.streams import streams_of
 from dbtop.recording.archive import Archive
 from dbtop.recording.entries import EntryMaker
 from dbtop.recording.files import FileReader
@@ -13,7 +19,8 @@ from dbtop.recording.format import unpack
 
 from .programs import ROOT
 
-DATA = ROOT / "tests/data"
+DATA, DEMO = ROOT / "tests/data", ROOT / "recording/demo.dbtop"
+DAY_S = 86_400
 
 
 def copy_of(path, folder):
@@ -38,6 +45,34 @@ def stored_bytes(path):
     tables = alter(path, "SELECT name FROM sqlite_master WHERE type = 'table'")
     values = [value for (table,) in tables for row in alter(path, f"SELECT * FROM {table}") for value in row]
     return b"".join(unpack(v) if isinstance(v, bytes) else str(v).encode() for v in values)
+
+
+def moved(sample, to):
+    """To another time of day."""
+    kinds = (Look, DigestReading, Sweep)
+    timed = [replace(o, time=round(o.time + to - sample.time, 3)) for kind in kinds for o in sample.all(kind)]
+    return replace(sample, time=to, streams=sample.streams | streams_of(timed))
+
+
+def stretch_to_a_day(source, day, ticks=slice(60, 180)):
+    """Writes its whole segments over and over. Returns the first time."""
+    steps = steps_of(source)[ticks]
+    maker, start = EntryMaker(keep_literals=False), steps[0].sample.time
+    with closing(Archive(str(day))) as archive:
+        timed = zip(range(DAY_S), itertools.cycle(steps))
+        entries = (maker.make(_moved_step(stepped, start + n)) for n, stepped in timed)
+        while batch := list(itertools.islice(entries, 20)):
+            archive.append(batch)
+            archive.settle()
+    return start
+
+
+def _moved_step(stepped, to):
+    state, sample, tick, _ = stepped
+    looks = tuple(replace(look, time=look.time + to - tick.time) for look in state.load.looks)
+    hiccups = tuple(replace(hiccup, time=hiccup.time + to - tick.time) for hiccup in tick.hiccups.recent)
+    tick = replace(tick, time=to, hiccups=replace(tick.hiccups, recent=hiccups))
+    return Stepped(replace(state, load=replace(state.load, looks=looks)), moved(sample, to), tick)
 
 
 def write_recording(path, samples):

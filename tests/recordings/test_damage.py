@@ -10,8 +10,8 @@ from dbtop.feed import cursor
 from dbtop.model.errors import DbtopError
 from dbtop.model.profile.looks import Look
 from dbtop.recording.format import pack
-from lab.programs import ROOT, dbtop, records
-from lab.recordings import alter, copy_of, steps_of, write_recording
+from lab.programs import dbtop, records
+from lab.recordings import DEMO, alter, copy_of, steps_of, write_recording
 from lab.synthetic import EPOCH, sample_of
 
 BOMB = pack(bytes(200 << 20), 1)
@@ -22,7 +22,7 @@ PAGE = 2048
 def whole(tmp_path_factory):
     """The demo's real ticks, as today's recorder writes them."""
     path = tmp_path_factory.mktemp("whole") / "r"
-    write_recording(path, [stepped.sample for stepped in steps_of(ROOT / "recording/demo.dbtop")])
+    write_recording(path, [stepped.sample for stepped in steps_of(DEMO)])
     return path, [stepped.tick.time for stepped in steps_of(path)]
 
 

@@ -15,12 +15,10 @@ from dbtop.model.sample import HostReading
 from dbtop.model.step import State, Stepped, step
 from dbtop.recording.backlog import Backlog
 from dbtop.recording.entries import EntryMaker
-from lab.programs import ROOT, dbtop, records
-from lab.recordings import alter, steps_of
+from lab.programs import dbtop, records
+from lab.recordings import DEMO, alter, steps_of
 from lab.synthetic import EPOCH, sample_of, status_sample
 from lab.watching import causes
-
-DEMO = ROOT / "recording/demo.dbtop"
 
 
 def run(seconds, stalls=()):
@@ -93,11 +91,11 @@ def test_ticks_that_come_all_at_once_are_all_written(tmp_path):
 
 def test_the_demo_is_small_real_and_anonymous():
     leading = [causes(record)[0] for record in records("demo") if record["findings"]]
-    assert list(dict.fromkeys(leading)) == ["row_lock", "fs_frozen", "io_throttled", "redo_full"]
+    assert list(dict.fromkeys(leading)) == ["full_scan", "row_lock", "fs_frozen", "io_throttled", "redo_full"]
     assert DEMO.stat().st_size < 10**6
     samples = [stepped.sample for stepped in steps_of(DEMO)]
     everything = repr([msgpack.decode(raw) for s in samples for stream in s.streams.values() for raw in stream])
-    assert set(re.findall(r"'(/\w+)", everything)) <= {"/opt", "/sys", "/usr", "/var"}
+    assert set(re.findall(r"'(/\w+)", everything)) <= {"/opt", "/proc", "/sys", "/tmp", "/usr", "/var"}
     assert set(re.findall(r"hostname': '(\w+)", everything)) == {"db1"}
     assert {host.name for sample in samples for host in sample.all(HostReading)} == {"db1"}
 

@@ -23,7 +23,7 @@ def scanning(server):
 def test_the_top_statement_shows_without_a_finding_and_a_runs_stack_leads_to_it(scanning):
     with terminal() as screen:
         screen.run(*scanning.flags)
-        assert "STALLED" not in screen.shows("─ Load", f"%  CPU           {SCAN}", "1 Disks", "2 Redo", "3 Stacks")
+        assert "STALLED" not in screen.shows("6 Load", f"%  CPU           {SCAN}", "1 Disks", "2 Redo", "3 Stacks")
         screen.press("3", "S")
         screen.shows("threads ×")
         screen.press("/")
@@ -63,3 +63,17 @@ def test_another_processs_stacks_reach_no_recording(server, behaviours, tmp_path
         screen.quit()
     assert b"behaviours" not in stored_bytes(tmp_path / "r")
     assert not any(record["stacks"] for record in records("replay", tmp_path / "r"))
+
+
+def test_a_live_statement_has_its_sender_its_stacks_and_an_explain_with_its_literals(server):
+    root("for the sampler")
+    server.background(scan := "SELECT SUM(k) FROM sbtest2 WHERE pad > '1x'", until_set=(stop := threading.Event()))
+    try:
+        with terminal(120, 40) as screen:
+            screen.run(*server.flags)
+            screen.shows("WHERE pad > ?")
+            screen.press("6", "Enter")
+            screen.shows("6 Statement", "root@localhost", f"EXPLAIN {scan};", "CPU  ")
+            screen.quit()
+    finally:
+        stop.set()

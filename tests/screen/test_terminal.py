@@ -35,7 +35,7 @@ def test_under_load_then_frozen_then_stopped(flavour):
     with LoopDisk(2000) as disk, Server(flavour, datadir=disk.mount / "data") as server, terminal() as screen:
         server.sysbench("oltp_read_write", 8, "--rate=40")
         screen.run(*server.flags)
-        screen.shows("qps", f"{disk.name} data,redo", "headroom", "writing", "─ Load")
+        screen.shows("qps", f"{disk.name} data,redo", "headroom", "writing", "6 Load")
         screen.press("s")
         screen.shows("threads, none stopped", "idle")
         screen.quit()
@@ -126,7 +126,7 @@ def test_two_people_see_each_others_marks(folder):
         for writer, reader, note in ((first, second, "look at the disk"), (second, first, "seen it")):
             writer.press("m")
             writer.type(note)
-            reader.press("5")
+            reader.press("8")
             reader.shows(note)
         first.shows("second: seen it")
         assert not [c for process in second.processes() for c in process.net_connections("inet")]
@@ -149,7 +149,7 @@ def test_an_ascii_locale_and_no_color():
 @pytest.mark.parametrize("ending", ["q", "sigterm", "crash"])
 def test_the_terminal_is_restored_and_a_crash_shows_no_variables(ending, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
-        "import dbtop.tui.commands.moving as c\n"
+        "import dbtop.tui.commands.filtering as c\n"
         "def fail(self):\n secret = 'hun' + 'ter2'\n raise KeyError\nc.toggle_idle = fail"
     )
     with terminal(100, 60) as screen:
@@ -199,7 +199,7 @@ def test_being_continued_redraws_the_screen_and_leaks_nothing(stop):
                 process.resume()
             screen.shows("1 Disks", "2 Redo", "3 Stacks")
             screen.press("?")
-            screen.shows("Start or stop")
+            screen.shows("Top functions")
             screen.press("Escape")
             screen.shows("1 Disks")
         assert process.num_threads() <= threads

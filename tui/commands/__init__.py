@@ -1,3 +1,3 @@
-"""What keys do. Each command is a function of the desk."""
+"""What keys do. Each command is a function of the controller."""
 
 __all__: list[str] = []  # Private to dbtop.

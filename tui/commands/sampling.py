@@ -3,64 +3,67 @@
 from collections.abc import Callable
 from functools import partial
 
-from ...feed.live import CONTINUOUS, Request
-from ...model.errors import DbtopError
+from ...feed.live import CONTINUOUS, LiveFeed, Request
 from ...model.stacks.sweep import DUMPERS, STOPPING_DUMPERS
-from ..desk import Desk
+from ..controller import Controller
 from .moving import show
 
 
-def sample(desk: Desk, seconds: float) -> None:
-    desk.live.sample(Request(seconds, desk.target))
+def sample(controller: Controller, seconds: float) -> None:
+    controller.live.sample(Request(seconds, controller.target))
+    if controller.ui.focus.has_range_stacks:
+        controller.ui.change(has_range_stacks=False, only=())
 
 
-def show_profile(desk: Desk) -> None:
-    desk.target = None
-    desk.live.release_stacks()
+def show_profile(controller: Controller) -> None:
+    controller.target = None
+    controller.ui.change(seconds=None, base=None, step_s=None)
+    if controller.ui.focus.has_range_stacks:
+        controller.ui.change(has_range_stacks=False, only=())
+    if isinstance(controller.feed, LiveFeed):
+        controller.feed.release_stacks()
 
 
-def toggle_continuous(desk: Desk) -> None:
-    if desk.live.is_sampling:
-        desk.live.stop_sampling()
+def toggle_continuous(controller: Controller) -> None:
+    if controller.live.is_sampling:
+        controller.live.stop_sampling()
     else:
-        sample(desk, CONTINUOUS)
+        sample(controller, CONTINUOUS)
 
 
-def keep_reference(desk: Desk) -> None:
-    if (tally := desk.shown.view.tally) is None:
-        raise DbtopError("There is no sample to keep. Press s to take one.")
-    desk.ui.reference = tally.copy()
-    desk.tell("Kept as the base. Press c to compare another sample with it.")
-
-
-def choose_target(desk: Desk) -> None:
+def choose_target(controller: Controller) -> None:
     def use(pid: int | None) -> None:
-        desk.target = pid
-        sample(desk, 0)
-        show(desk, "stacks")
+        controller.target = pid
+        show(controller, "stacks")
+        sample(controller, 0)
 
-    targets = [(None, "The server"), *desk.live.processes(servers_only=False)]
-    desk.choose("Process to sample", [(text, partial(use, pid)) for pid, text in targets])
+    targets = [(None, "The server"), *controller.live.processes(servers_only=False)]
+    controller.choose("Process to sample", [(text, partial(use, pid)) for pid, text in targets])
 
 
-def choose_dumper(desk: Desk) -> None:
+def choose_dumper(controller: Controller) -> None:
     def use(name: str, readnever: bool) -> None:
-        live.sample(Request(0, desk.target, name, readnever))
-        show(desk, "stacks")
+        live.sample(Request(0, controller.target, name, readnever))
+        show(controller, "stacks")
+        controller.ui.change(has_range_stacks=False, only=())
 
     def warn(name: str, readnever: bool = False) -> None:
         if name not in STOPPING_DUMPERS:
             return use(name, readnever)
         run = (f"Run it. {STOPPING_DUMPERS[name]}", partial(use, name, readnever))
-        return desk.choose(f"{name} stops threads", [("Cancel", lambda: None), run])
+        return controller.choose(f"{name} stops threads", [("Cancel", lambda: None), run])
 
-    live = desk.live
+    live = controller.live
     choices: list[tuple[str, Callable[[], None]]] = [
         (f"{n:16}{'STOPS THREADS' if n in STOPPING_DUMPERS else 'stops nothing'}", partial(warn, n)) for n in DUMPERS
     ]
-    desk.choose("Dumper for one sample", [*choices, ("gdb --readnever STOPS THREADS", partial(warn, "gdb", True))])
+    controller.choose(
+        "Dumper for one sample", [*choices, ("gdb --readnever STOPS THREADS", partial(warn, "gdb", True))]
+    )
 
 
-def choose_server(desk: Desk) -> None:
-    live = desk.live
-    desk.choose("Server", [(text, partial(live.choose_server, pid)) for pid, text in live.processes(servers_only=True)])
+def choose_server(controller: Controller) -> None:
+    live = controller.live
+    controller.choose(
+        "Server", [(text, partial(live.choose_server, pid)) for pid, text in live.processes(servers_only=True)]
+    )

@@ -1,3 +1,3 @@
-"""What each view draws: pure functions from a Scene to lines."""
+"""What each view draws: pure functions from a RenderContext to lines."""
 
 __all__: list[str] = []  # Private to dbtop.

@@ -3,33 +3,90 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
+from ..context import RenderContext
 from ..lines import Line
-from ..scene import Scene
-from . import comparison, connections, disks, flame, functions, help, overview, redo, stacks, verdict
+from . import (
+    blockers,
+    comparison,
+    connections,
+    disks,
+    events,
+    flame,
+    functions,
+    help,
+    load,
+    overview,
+    redo,
+    stacks,
+    statement,
+    verdict,
+    vitals,
+)  # fmt: skip
 
 
 class Page(NamedTuple):
-    draw: Callable[[Scene], list[Line]]
-    hints: str
-    """For the footer: each key and what it does, separated by commas."""
-    keys: Callable[[Scene], Sequence[Hashable]] | None = None
+    draw: Callable[[RenderContext], list[Line]]
+    hints: dict[str, str]
+    """For the footer, by key, the most wanted first."""
+    keys: Callable[[RenderContext], Sequence[Hashable]] | None = None
     """Its rows, if one can be selected. Other pages scroll."""
+    lists_connections: bool = False
+
+
+def _hints(text: str) -> dict[str, str]:
+    return dict(hint.split(" ", 1) for hint in text.split(", "))
 
 
 PAGES = {
-    "overview": Page(overview.draw, "s sample,1-4 panels,5 evidence,space pause,m mark,w save,f flame,: commands"),
-    "disks": Page(disks.draw, "Esc back,j/k device,Enter tail and files,i idle,space pause", disks.keys),
-    "redo": Page(redo.draw, "Esc back,space pause"),
+    "overview": Page(
+        overview.draw,
+        _hints(
+            "7 blockers, 8 events, c compare, 9 vitals, @ time, 4 connections, 5 evidence, space pause, s sample, "
+            "m mark, w save, f flame"
+        ),
+    ),
+    "load": Page(
+        load.draw,
+        _hints(
+            "escape back, enter drill, tab by, c compare, f flame, { wider, } narrower, z zoom, Z out, a select all, "
+            "b base, 3 stacks, m mark, @ time"
+        ),
+        load.keys,
+    ),
+    "statement": Page(
+        statement.draw, _hints("escape back, f flame, y explain, c compare, tab split, { wider, j more, z zoom, m mark")
+    ),
+    "blockers": Page(
+        blockers.draw, _hints("escape back, enter connections, y copy, 5 evidence, m mark"), blockers.keys, True
+    ),
+    "events": Page(events.draw, _hints("escape back, enter go there, / filter, @ time, m mark"), events.keys),
+    "vitals": Page(vitals.draw, _hints("escape back, space pause, @ time")),
+    "disks": Page(disks.draw, _hints("escape back, j device, enter tail and files, i idle, space pause"), disks.keys),
+    "redo": Page(redo.draw, _hints("escape back, space pause")),
     "stacks": Page(
         stacks.draw,
-        "s sample,r profile,/ filter,f flame,t top,c compare,e export,y copy,i idle,S 10 s,p process,d dumper",
+        _hints(
+            "escape back, s sample, r profile, / filter, f flame, t top, c compare, e export, y copy, i idle, S 10 s, "
+            "p process, d dumper"
+        ),
         stacks.keys,
+        True,
     ),
-    "functions": Page(functions.draw, "3 list,Enter its stacks,/ filter,i idle,s sample", functions.keys),
-    "flame": Page(flame.draw, "arrows move,Enter zoom,Esc out,/ filter,3 list,e export,i idle"),
-    "comparison": Page(comparison.draw, "b keep as base,s sample,3 list,/ filter", comparison.keys),
-    "connections": Page(connections.draw, "Enter its stack,y copy,/ filter,i idle,s sample,Esc back", connections.keys),
-    "findings": Page(verdict.draw, "Esc back,y copy,4 connections,3 stacks,m mark"),
-    "help": Page(help.draw, "Esc back,j/k scroll"),
+    "functions": Page(
+        functions.draw, _hints("escape back, 3 list, enter its stacks, / filter, i idle, s sample"), functions.keys
+    ),
+    "flame": Page(flame.draw, _hints("escape out, enter zoom, / filter, 3 list, e export, i idle")),
+    "comparison": Page(
+        comparison.draw, _hints("escape back, b keep as base, s sample, 3 list, / filter"), comparison.keys
+    ),
+    "connections": Page(
+        connections.draw,
+        _hints("escape back, tab sort, / filter, i idle, y copy, 7 tree, enter its stack, R reverse, s sample"),
+        connections.keys,
+        True,
+    ),
+    "findings": Page(verdict.draw, _hints("escape back, y copy, 7 blockers, 6 load, 3 stacks, m mark")),
+    "help": Page(help.draw, _hints("escape back, j down, k up")),
 }
 STACK_PAGES = ("stacks", "functions", "flame", "comparison")
+RANGE_PAGES = ("load", "statement")

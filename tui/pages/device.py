@@ -3,17 +3,17 @@
 from ...export import fields
 from ...model.disks.device import Disk
 from ...model.text import number, size
+from ..context import RenderContext
 from ..lines import Line, cell, heading, joined, side_by_side, wrapped
 from ..plots import Series, bar, plots
-from ..scene import Scene
 from . import latencies
 
 _PANELS = ("history", "tail", "files")
 _WIDE, _TALL, _BESIDE, _HISTOGRAM = 150, 20, 68, 26
 
 
-def detail(scene: Scene, disk: Disk, height: int) -> list[Line]:
-    width = scene.width
+def detail(context: RenderContext, disk: Disk, height: int) -> list[Line]:
+    width = context.width
     figures = [
         heading(
             disk.shown_name,
@@ -24,20 +24,20 @@ def detail(scene: Scene, disk: Disk, height: int) -> list[Line]:
     ]
     room = height - len(figures)
     if width >= _WIDE and room >= _TALL:
-        left, right = width - _BESIDE - 2, [*_files(scene, _BESIDE, room // 4), *_curve(disk, _BESIDE)[: room // 3]]
-        tail = latencies.heat_map(scene, disk, left, room // 2)
-        right += latencies.histogram(scene, disk, _BESIDE, room - len(right))
-        return figures + side_by_side(tail + _over_time(scene, disk, left, room - len(tail)), right, left)
-    panel = _PANELS[scene.ui.device_panel % len(_PANELS)]
+        left, right = width - _BESIDE - 2, [*_files(context, _BESIDE, room // 4), *_curve(disk, _BESIDE)[: room // 3]]
+        tail = latencies.heat_map(context, disk, left, room // 2)
+        right += latencies.histogram(context, disk, _BESIDE, room - len(right))
+        return figures + side_by_side(tail + _over_time(context, disk, left, room - len(tail)), right, left)
+    panel = _PANELS[context.ui.device_panel % len(_PANELS)]
     if panel == "tail":
         left = width - _HISTOGRAM - 2
         return figures + side_by_side(
-            latencies.heat_map(scene, disk, left, room), latencies.histogram(scene, disk, _HISTOGRAM, room), left
+            latencies.heat_map(context, disk, left, room), latencies.histogram(context, disk, _HISTOGRAM, room), left
         )
     if panel == "files":
-        return figures + _files(scene, width, room)
+        return figures + _files(context, width, room)
     curve = _curve(disk, width)[: max(2, room - 3)]
-    return figures + _over_time(scene, disk, width, room - len(curve)) + curve
+    return figures + _over_time(context, disk, width, room - len(curve)) + curve
 
 
 def _flows(disk: Disk, with_all: bool) -> list[Line]:
@@ -59,15 +59,15 @@ def _flows(disk: Disk, with_all: bool) -> list[Line]:
     return lines
 
 
-def _over_time(scene: Scene, disk: Disk, width: int, height: int) -> list[Line]:
-    points = [point.disk(disk.name) for point in scene.view.history]
+def _over_time(context: RenderContext, disk: Disk, width: int, height: int) -> list[Line]:
+    points = [point.disk(disk.name) for point in context.view.history]
     series = [
         Series("util%", [point.util_pct for point in points], fields.percent, 100),
         Series("queue", [point.queue for point in points], number, 2),
         Series("read ms", [point.read_await_ms for point in points], number, 0.1),
         Series("write ms", [point.write_await_ms for point in points], number, 0.1),
     ]
-    return plots(series[: 4 if height > 12 else 2], scene.view.history, width, height)
+    return plots(series[: 4 if height > 12 else 2], context.view.history, width, height)
 
 
 def _curve(disk: Disk, width: int) -> list[Line]:
@@ -91,8 +91,8 @@ def _curve(disk: Disk, width: int) -> list[Line]:
     return lines
 
 
-def _files(scene: Scene, width: int, height: int) -> list[Line]:
-    files, has_bytes = scene.tick.files, scene.tick.file_io is not None
+def _files(context: RenderContext, width: int, height: int) -> list[Line]:
+    files, has_bytes = context.tick.files, context.tick.file_io is not None
     lines = [heading("The server's files", width, remark="on all devices")]
     if files:
         lines.append([(f"{'read/s':>10}{'written/s':>11}{'r/s':>6}{'w/s':>6}{'load':>6}  table or file", "dim")])

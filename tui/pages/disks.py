@@ -5,9 +5,10 @@ from collections.abc import Hashable, Sequence
 from ...export import fields
 from ...model.disks.device import Disk
 from ...model.text import counted, duration, number, size
+from ..context import RenderContext
 from ..lines import STATE_ROLES, Line, cell, fitted, heading, length, on, wrapped
 from ..plots import bar, spark
-from ..scene import Scene
+from ..targets import row
 from . import device
 
 _ALWAYS = ("read_await", "write_await", "p99", "saturation")
@@ -15,29 +16,31 @@ _IF_ROOM = ("reads", "writes", "in_flight", "read_bytes", "write_bytes", "knee",
 _STATE_WIDTH = 9
 
 
-def shown_disks(scene: Scene, *, with_idle: bool = False) -> list[Disk]:
+def shown_disks(context: RenderContext, *, with_idle: bool = False) -> list[Disk]:
     """One that was busy a moment ago stays, so that rows do not jump about."""
-    recent = {name for point in scene.view.history[-30:] for name in point.disks}
-    return [d for d in scene.tick.disks if with_idle or d.roles or d.state != "idle" or d.name in recent]
+    recent = {name for point in context.view.history[-30:] for name in point.disks}
+    return [d for d in context.tick.disks if with_idle or d.roles or d.state != "idle" or d.name in recent]
 
 
-def title(scene: Scene, width: int) -> Line:
-    tick = scene.tick
+def title(context: RenderContext, width: int) -> Line:
+    tick = context.tick
     if stale_s := tick.stale_s(tick.disks_at):
-        return heading("Disks", width, "1", f"{duration(stale_s)} old", "warning")
-    idle = len(tick.disks) - len(shown_disks(scene, with_idle=scene.ui.shows_idle and scene.ui.page == "disks"))
+        return heading("Disks", width, "1", f"{duration(stale_s)} old", "warning", opens="disks")
+    idle = len(tick.disks) - len(
+        shown_disks(context, with_idle=context.focus.shows_idle and context.focus.page == "disks")
+    )
     parts = [f"{idle} idle"] if idle else []
     if tick.dropped_events:
         parts.append(f"{counted(tick.dropped_events, 'event')} dropped")
     if tick.host.io_some_pct is not None and not tick.is_remote:
         parts.append(f"I/O pressure {tick.host.io_some_pct:.0f}%")
-    return heading("Disks", width, "1", ", ".join(parts))
+    return heading("Disks", width, "1", ", ".join(parts), opens="disks")
 
 
-def table(scene: Scene, disks: Sequence[Disk], width: int) -> list[Line]:
+def table(context: RenderContext, disks: Sequence[Disk], width: int) -> list[Line]:
     if not disks:
-        reading = scene.tick.process.reading
-        why = reading.note if reading and reading.is_remote else "No device is busy." if scene.tick.disks else None
+        reading = context.tick.process.reading
+        why = reading.note if reading and reading.is_remote else "No device is busy." if context.tick.disks else None
         return wrapped(why or "There are no disk figures.", width, "dim", most=2)
     name_width = min(18, max(7, *(len(disk.shown_name) for disk in disks)))
     role_width = min(20 if width > 100 else 13, max(4, *(len(",".join(disk.roles)) for disk in disks)))
@@ -58,7 +61,7 @@ def table(scene: Scene, disks: Sequence[Disk], width: int) -> list[Line]:
     for disk in disks:
         role, util = STATE_ROLES[disk.state], disk.rates.util_pct
         filled, empty = bar((util or 0) / 100, graphic, "░")
-        queues = [point.disk(disk.name).queue for point in scene.view.history[-graphic:]]
+        queues = [point.disk(disk.name).queue for point in context.view.history[-graphic:]]
         lines.append(
             [
                 (cell(disk.shown_name, name_width) + " ", "strong" if disk.roles else ""),
@@ -75,9 +78,9 @@ def table(scene: Scene, disks: Sequence[Disk], width: int) -> list[Line]:
     return lines
 
 
-def storage_lines(scene: Scene, width: int, *, brief: bool) -> list[Line]:
+def storage_lines(context: RenderContext, width: int, *, brief: bool) -> list[Line]:
     """Limits, free space, and filesystems that have no device."""
-    tick = scene.tick
+    tick = context.tick
     lines: list[Line] = [
         [(fields.throttle_text(t), "bad" if t.is_binding else "dim")] for t in tick.throttles if not brief or t.rate
     ]
@@ -92,16 +95,18 @@ def storage_lines(scene: Scene, width: int, *, brief: bool) -> list[Line]:
     return [*lines, fitted(spaces, width)] if length(spaces) else lines
 
 
-def keys(scene: Scene) -> Sequence[Hashable]:
-    return [disk.name for disk in shown_disks(scene, with_idle=scene.ui.shows_idle)]
+def keys(context: RenderContext) -> Sequence[Hashable]:
+    return [disk.name for disk in shown_disks(context, with_idle=context.focus.shows_idle)]
 
 
-def draw(scene: Scene) -> list[Line]:
-    width, disks, names = scene.width, shown_disks(scene, with_idle=scene.ui.shows_idle), keys(scene)
-    window, position = scene.window(names, max(2, scene.height // 4 - 2)), scene.position(names)
-    rows = table(scene, disks[window.start : window.stop], width)
-    lines = [title(scene, width), *rows, *storage_lines(scene, width, brief=scene.height < 28)]
+def draw(context: RenderContext) -> list[Line]:
+    width, disks, names = context.width, shown_disks(context, with_idle=context.focus.shows_idle), keys(context)
+    window, position = context.window(names, max(2, context.height // 4 - 2)), context.position(names)
+    rows = table(context, disks[window.start : window.stop], width)
+    lines = [title(context, width), *rows, *storage_lines(context, width, brief=context.height < 28)]
     if disks:
         lines[2 + position - window.start] = on(rows[1 + position - window.start], "selected", width)
-        lines += device.detail(scene, disks[position], scene.height - len(lines))
+        for place, index in enumerate(window, 2):
+            lines[place] = row(lines[place], "drilling.pick", names[index])
+        lines += device.detail(context, disks[position], context.height - len(lines))
     return lines

@@ -1,8 +1,8 @@
 """Every key and every figure, in a sentence each."""
 
-from ..keys import ACTIONS
+from ..bindings import BINDINGS, shown_keys
+from ..context import RenderContext
 from ..lines import Line, heading, wrapped
-from ..scene import Scene
 
 _FIGURES = {
     "Header": {
@@ -20,6 +20,10 @@ _FIGURES = {
         "usual": "The mean load of about the last two minutes in which nothing looked wrong.",
         "a statement": "An estimate of the mean latency: load over queries a second.",
         "84%": "A statement's share of the last 10 s, with its main wait, and its calls, latency and rows examined.",
+        "cores": "The line that the load on a CPU cannot pass without queueing.",
+        "▲ and =": "Under the chart: the range that the list sums, and the base that it is compared with.",
+        "━ ! ◆": "On its axis: an incident, a hiccup and a mark.",
+        "estimate from": "A long range is summed minute by minute, in random order. This is the share so far.",
         "working": "On a CPU or reading from a disk, which SQL alone cannot tell apart.",
     },
     "Disks": {
@@ -55,16 +59,22 @@ _FIGURES = {
         "a < b": "b called a. ?×3 stands for three functions without names, and [cut-short] for unknown callers.",
         "innermost": "Threads in which a function is the innermost that is not merely a way of waiting.",
         "BLOCKS": "The connection at the root of a lock queue; maybe marks a candidate. dbtop never kills.",
-        "time": "How long the connection has been running its statement, or idle.",
+        "time, trx": "How long the connection has run its statement or been idle, and the age of its transaction.",
+    },
+    "Vitals": {
+        "latency": "An estimate of a statement's mean: load over queries a second.",
+        "pool misses": "Pages that a statement had to wait for from the disk. The hit % is the share that it did not.",
+        "undo history": "InnoDB's history list: committed transactions that purge has yet to clear.",
+        "swapping, net": "Bytes a second, of the whole box.",
     },
 }
 
 
-def draw(scene: Scene) -> list[Line]:
-    width = scene.width
+def draw(context: RenderContext) -> list[Line]:
+    width = context.width
     lines = [heading("Keys", width, "?", "arrows scroll, Esc goes back")]
-    for action in ACTIONS:
-        lines += wrapped(action.title, width, "", (f"{' '.join(action.shown_keys):>15}  ", "accent"))
+    for binding in BINDINGS:
+        lines += wrapped(binding.description, width, "", (f"{shown_keys(binding):>15}  ", "accent"))
     for title, figures in _FIGURES.items():
         lines += [[], heading(title, width)]
         for name, meaning in figures.items():

@@ -7,9 +7,9 @@ from ...model.disks.device import Disk
 from ...model.disks.latencies import STEPS, Histogram, lowest_ms, summed
 from ...model.text import latency, number
 from ...themes.glyphs import DARKENING
+from ..context import RenderContext
 from ..lines import Line, heading, wrapped
 from ..plots import LABEL_WIDTH, bar, time_axis
-from ..scene import Scene
 
 _RECENT_TICKS = 10
 
@@ -35,36 +35,36 @@ def _shade(count: int, total: int) -> str:
     return DARKENING[bool(count) + sum(count >= share * total > 0 for share in (0.01, 0.1, 0.5))]
 
 
-def _history(scene: Scene, disk: Disk, ticks: int) -> Sequence[Histogram]:
-    return [point.disk(disk.name).latencies or {} for point in scene.view.history[-ticks:]]
+def _history(context: RenderContext, disk: Disk, ticks: int) -> Sequence[Histogram]:
+    return [point.disk(disk.name).latencies or {} for point in context.view.history[-ticks:]]
 
 
-def _why_none(scene: Scene, disk: Disk) -> str:
-    if scene.tick.dropped_events is None:
+def _why_none(context: RenderContext, disk: Disk) -> str:
+    if context.tick.dropped_events is None:
         return "Requests are not traced here. `dbtop doctor` says why, and --sample-rate 0 turns it off."
     if disk.name.startswith(("dm-", "md")):
         return "A volume has no requests of its own. Select a disk below it."
     return "No request has been traced lately."
 
 
-def heat_map(scene: Scene, disk: Disk, width: int, height: int) -> list[Line]:
+def heat_map(context: RenderContext, disk: Disk, width: int, height: int) -> list[Line]:
     room = max(1, width - LABEL_WIDTH)
-    ticks, one_in = _history(scene, disk, room), disk.latencies.one_in if disk.latencies else 1
+    ticks, one_in = _history(context, disk, room), disk.latencies.one_in if disk.latencies else 1
     key = "░ <1% ▒ <10% ▓ <50%" + (f", 1 in {one_in} traced" if one_in > 1 else "")
     if not any(ticks):
-        return [heading("Latency", width), *wrapped(_why_none(scene, disk), width, "dim")]
+        return [heading("Latency", width), *wrapped(_why_none(context, disk), width, "dim")]
     lines, totals = [heading("Latency", width, remark=key)], [sum(tick.values()) for tick in ticks]
     for band in _bands(summed(ticks), height - 2):
         shades = "".join(_shade(_count(tick, band), total) for tick, total in zip(ticks, totals, strict=True))
         lines.append(
             [(f"{f'from {_label(band)}':>{LABEL_WIDTH - 2}}", "dim"), (" │", "rule"), (shades.rjust(room), "plot")]
         )
-    return [*lines, time_axis(scene.view.history, width)]
+    return [*lines, time_axis(context.view.history, width)]
 
 
-def histogram(scene: Scene, disk: Disk, width: int, height: int) -> list[Line]:
+def histogram(context: RenderContext, disk: Disk, width: int, height: int) -> list[Line]:
     """The bars go by the logarithm, or the tail would not show."""
-    if not (recent := summed(_history(scene, disk, _RECENT_TICKS))):
+    if not (recent := summed(_history(context, disk, _RECENT_TICKS))):
         return []
     lines, total = [heading(f"Last {_RECENT_TICKS} ticks", width)], sum(recent.values())
     for band in _bands(recent, height - 1):

@@ -1,57 +1,135 @@
-"""Where the connections' time goes: load by wait, its past, and the statements behind it."""
+"""The Load view: a chart over time, and the selected range by statement, wait, user and more."""
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 from ...export import fields
+from ...model.journal import SETTING
 from ...model.profile.aggregate import Breakdown
-from ...model.text import number
-from ..lines import Line, cell, ends, heading, joined
-from ..plots import columns, round_top
-from ..scene import Scene
-from .stacks import wait_role
+from ...model.text import duration, number, signed
+from ..chart import Legend
+from ..context import RenderContext
+from ..lines import Line, cell, ends, heading, on, wrapped
+from ..ranges import base_range, base_sums, range_sums, range_text, recorded_events
+from ..targets import link, row
+from . import load_chart, stacks
+from .focus_lines import filter_line, progress, value_text
 
-_SCALE, _LEGEND = 7, 22
-_LEAST_CHART = 3
-
-
-def summary(scene: Scene, width: int, height: int) -> list[Line]:
-    """Nothing where there is no profile. Where it is only late, the panel says so."""
-    load = scene.tick.load
-    if load.now is None:
-        was_known = any(point.load is not None for point in scene.view.history)
-        return [heading("Load", width, remark="not known: neither SQL nor the threads can be read")] * was_known
-    waits, text = load.by_wait(), fields.load_text(scene.tick)
-    chart = 0 if height < 2 + _LEAST_CHART else max(_LEAST_CHART, (height - 1) // 2)
-    if not chart:
-        text = joined([text, *(f"{wait} {number(part)}" for wait, part in waits.items())], width - 12, "; ")
-    has_sql = scene.tick.link.state == "ok" and scene.tick.link.sees_others
-    statements = _statements(load.window("statement", "wait"), width, height - 1 - chart, has_sql=has_sql)
-    return [heading("Load", width, remark=text), *_chart(scene, waits, width, chart), *statements]
+GROUPINGS = ("statement", "wait", "user", "host", "schema", "file", "function")
+_CALLERS = {"user", "host", "schema"}
+_LEAST_STACKS = 4
 
 
-def _chart(scene: Scene, waits: dict[str, float], width: int, height: int) -> list[Line]:
-    room = width - _SCALE - _LEGEND
-    values = [point.load for point in scene.view.history][-room:]
-    top, legend = round_top(values, 1), list(waits.items())
-    if len(legend) > height > 0:
-        legend[height - 1 :] = [("others", sum(part for _, part in legend[height - 1 :]))]
-    lines: list[Line] = []
-    for index, row in enumerate(columns(values, room, height, top)):
-        scale = f"{top:g}" if index == 0 else "0" if index == height - 1 else ""
-        lines.append([(f"{scale:>5}", "dim"), (" │", "rule"), (row, "plot")])
-        for wait, part in legend[index : index + 1]:
-            lines[-1] += [(f"  {cell(wait, _LEGEND - 8)}", wait_role(wait)), (f"{number(part):>6}", "strong")]
-    return lines
+class Row(NamedTuple):
+    value: str | None
+    waits: dict[str, float]
+    load: float
+    was: float
 
 
-def _statements(window: Breakdown, width: int, height: int, *, has_sql: bool) -> list[Line]:
-    """Each with its share of the last 10 s, and the waits that take a third of its time."""
-    rows = window.loads()
-    lines: list[Line] = []
-    for (statement,), part in [row for row in window.regrouped("statement").loads() if row[0][0]][: max(0, height)]:
-        (wait, _), *others = ((wait, load) for (its, wait), load in rows if its == statement)
-        waits = "/".join((wait, *(other for other, load in others if load > part / 3)))
-        calls = fields.calls_text(window, statement, part)
-        left: Line = [(f"{part / window.load:>5.0%}  ", "strong"), (cell(waits, 14), wait_role(wait)), (statement, "")]
-        fits = calls and width - len(calls) - 23 >= min(len(statement), 60)
-        lines.append(ends(left, [(f"  {calls}", "dim")] if fits else [], width))
-    absence = "No statement was caught running." if has_sql or not window.load else "No statement is known without SQL."
-    return [*(lines or [[(f"{'':7}{absence}", "dim")]]), *[[]] * height][: max(0, height)]
+def _sums(context: RenderContext) -> tuple[Breakdown | None, Breakdown | None]:
+    by = tuple(dict.fromkeys((context.focus.by, "wait")))
+    base = base_sums(context, *by) if context.focus.is_comparing else None
+    return range_sums(context, *by), base if base and base.watched_s else None
+
+
+def rows_of(sums: Breakdown | None, base: Breakdown | None = None) -> list[Row]:
+    """By the first column, of sums whose last is the wait. The largest first, or else the largest change."""
+    waits: dict[str | None, dict[str, float]] = {}
+    for key, load in sums.loads() if sums else ():
+        waits.setdefault(key[0], {})[key[-1]] = load
+    was = {value: load for (value,), load in base.regrouped(base.by[0]).loads()} if base else {}
+    rows = [Row(v, waits.get(v, {}), sum(waits.get(v, {}).values()), was.get(v, 0.0)) for v in waits | was]
+    return sorted(rows, key=lambda each: -abs(each.load - each.was))
+
+
+def keys(context: RenderContext) -> Sequence[Hashable]:
+    return [(each.value,) for each in rows_of(*_sums(context))]
+
+
+def selected_value(context: RenderContext) -> str | None:
+    rows = rows_of(*_sums(context))
+    return rows[context.position([(each.value,) for each in rows])].value if rows else None
+
+
+def title(context: RenderContext, name: str, sums: Breakdown | None) -> Line:
+    load = f", load {number(sums.load)}" if sums and sums.watched_s else ""
+    return heading(name, context.width, "6", f"{progress(context)}{range_text(*context.period)}{load}")
+
+
+def absence(context: RenderContext, sums: Breakdown | None) -> list[Line]:
+    if sums is None or (not sums.spent_s and context.done < 1):
+        return []
+    text = "No connection was caught at work in this range. { doubles it."
+    if not sums.watched_s:
+        text = "There are no looks in this range: a gap, --sample-rate 0, or neither SQL nor threads could be read."
+    return [] if sums.spent_s else wrapped(text, context.width, "dim")
+
+
+def draw(context: RenderContext) -> list[Line]:
+    width, focus, (sums, base) = context.width, context.focus, _sums(context)
+    chart, legend = load_chart.draw(context, sums, max(2, context.height * 2 // 5 - 1))
+    lines = [*filter_line(context), *chart, *load_chart.time_axis(context), *_against(context, base), _tabs(context)]
+    rows = rows_of(sums, base)
+    figures = f"{'load':>6}{'was':>6}{'change':>7}  " if base else f"{'load':>6}{'share':>6} {'':{_bar(width)}} "
+    lines += [[(f"{figures}{'' if focus.by == 'wait' else cell('wait', 14)}{focus.by}", "dim")]] if rows else []
+    lines += absence(context, sums)
+    names = [(each.value,) for each in rows]
+    position, most = context.position(names), max((each.load for each in rows), default=0)
+    for index in context.window(names, context.height - 1 - len(lines)) if sums else ():
+        line = _line(context, rows[index], most, legend, sums or Breakdown(()), base)
+        lines.append(row(on(line, "selected", width) if index == position else line, "drilling.open_row", names[index]))
+    if rows and (spare := context.height - 2 - len(lines)) >= _LEAST_STACKS:
+        lines += [[], *stacks.of_range(context, spare - 1, (focus.by, rows[position].value))]
+    return [title(context, "Load", sums), *lines]
+
+
+def _bar(width: int) -> int:
+    return 6 if width < 100 else 20
+
+
+def _tabs(context: RenderContext) -> Line:
+    line: Line = [("by", "dim")]
+    for name in GROUPINGS:
+        tab = (f"[{name}]", "accent selected") if name == context.focus.by else (f" {name} ", "")
+        line += [(" ", ""), *link([tab], "filtering.group_by", name)]
+    return line
+
+
+def _against(context: RenderContext, sums: Breakdown | None) -> list[Line]:
+    if not context.focus.is_comparing:
+        return []
+    if (base := base_range(context)) is None:
+        return [[("There is no earlier time to compare with yet.", "warning")]]
+    apart, load = context.period[1] - base[1], f"load {number(sums.load)}" if sums else "no looks" * (context.done == 1)
+    when = f"{range_text(*base)}, {duration(round(abs(apart)))} {'earlier' if apart >= 0 else 'later'}"
+    earlier, later = sorted((base[1], context.period[1]))
+    changes = [event for event in recorded_events(context) if event.kind == SETTING and earlier < event.time <= later]
+    more = f" ({len(changes) - 1} more under 8)" if len(changes) > 1 else ""
+    return [
+        [("against ", "dim"), ("= ", "warning"), (f"{when}: ", ""), (load, "strong")],
+        *([("between ", "dim"), (f"{fields.clock(each.time)} {each.text}{more}", "")] for each in changes[-1:]),
+    ]
+
+
+def _line(
+    context: RenderContext, each: Row, most: float, legend: Legend, sums: Breakdown, base: Breakdown | None
+) -> Line:
+    by, width, change = context.focus.by, context.width, each.load - each.was
+    line: Line = [(f"{number(each.load):>6}", "strong")]
+    if base:
+        line += [(f"{number(each.was):>6}", "dim"), (f"{signed(change):>7}  ", "bad" if change >= 0.005 else "ok")]
+    else:
+        cells = legend.cells(each.waits, (most or 1) / _bar(width), _bar(width))
+        line += [(f"{each.load / (sums.load or 1):>6.0%} ", ""), *cells, (" " * (1 + _bar(width) - len(cells)), "")]
+    if by != "wait":
+        line.append((cell(next(iter(each.waits), ""), 13) + " ", "dim"))
+    line.append((text := value_text(by, each.value), "dim" if each.value is None else ""))
+    if by != "statement" or _CALLERS & set(dict(context.focus.only)):  # The server counts all callers as one.
+        return line
+    calls = fields.calls_text(sums, text, each.load)
+    if base and (earlier := fields.calls_text(base, text, each.was)):
+        calls = f"{calls or 'none ended'} (was {earlier})"
+    return (
+        ends(line, [(f"  {calls}", "dim")], width) if calls and width - len(calls) - 45 >= min(len(text), 40) else line
+    )

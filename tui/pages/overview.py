@@ -1,51 +1,50 @@
 """Everything at once, with the room shared out by what the terminal has."""
 
-from ...export import fields
-from ...model.text import counted, number
-from ..lines import Line, heading, padded, side_by_side
-from ..plots import Series, plots
-from ..scene import Scene
-from . import connections, disks, load, redo, stacks
+from ...model.text import counted
+from ..context import RenderContext
+from ..lines import Line, padded, side_by_side
+from ..targets import row
+from . import connections, disks, load_panel, redo, stacks, vitals
 
 _TALL, _WIDE = 30, 180
-_LEAST_HISTORY, _LEAST_STACKS = 4, 5
+_LEAST_LOAD, _LEAST_STACKS, _LEAST_VITALS = 5, 4, 4
 
 
-def draw(scene: Scene) -> list[Line]:
-    width, height = scene.width, scene.height
-    shown = disks.shown_disks(scene)
-    most = max(2, height // 5)
-    lines = [disks.title(scene, width), *disks.table(scene, shown[:most], width)]
-    if len(shown) > most:
-        lines.append([(f"and {counted(len(shown) - most, 'more busy device')}", "dim")])
-    lines += [*disks.storage_lines(scene, width, brief=True)[:3], *redo.summary(scene, width)]
+def draw(context: RenderContext) -> list[Line]:
+    width, height = context.width, context.height
+    lines = _storage(context, is_tight=False)
+    if height - len(lines) < _LEAST_LOAD + _LEAST_STACKS:
+        lines = _storage(context, is_tight=True)
     spare = height - len(lines) - _LEAST_STACKS
-    lines[:0] = load.summary(scene, width, max(2, min(spare, 5 if height < _TALL else height // 5)))
+    wanted = min(spare, 8) if height < _TALL else height * 3 // 8
+    lines[:0] = load_panel.summary(context, width, max(2, wanted))
     if height < _TALL:
-        lines += stacks.summary(scene, width, height - len(lines))
-        room = min(height - len(lines), 10 if height - len(lines) >= 10 else 6)
-        return padded(lines, height - room) + _history(scene, room) if room >= _LEAST_HISTORY else lines
-    history = _history(scene, (height - len(lines)) * 2 // 5)
-    room = height - len(lines) - len(history)
+        lines += stacks.summary(context, width, height - len(lines))
+        room = min(height - len(lines), 5)
+        return padded(lines, height - room) + vitals.summary(context, width, room) if room >= _LEAST_VITALS else lines
+    below = vitals.summary(context, width, 8 if height - len(lines) > 24 else 5) if height - len(lines) > 14 else []
+    room = height - len(lines) - len(below)
     if width >= _WIDE:
         half = width // 2
         lists = side_by_side(
-            stacks.summary(scene, half, room), connections.summary(scene, width - half - 2, room), half
+            stacks.summary(context, half, room), connections.summary(context, width - half - 2, room), half
         )
     else:
-        lists = padded(stacks.summary(scene, width, room // 2), room // 2) + connections.summary(
-            scene, width, room - room // 2
-        )
-    return [*lines, *padded(lists, room), *history]
+        upper = room - room * 2 // 5
+        lists = padded(stacks.summary(context, width, upper), upper) + connections.summary(context, width, room - upper)
+    return [*lines, *padded(lists, room), *below]
 
 
-def _history(scene: Scene, height: int) -> list[Line]:
-    history = scene.view.history
-    series = [
-        Series("queries/s", [point.qps for point in history], number, 10),
-        Series("running", [point.running for point in history], fields.percent, 5),
-        Series("redo % of stall", [point.redo_used_pct for point in history], fields.percent, 100),
+def _storage(context: RenderContext, *, is_tight: bool) -> list[Line]:
+    """Disks and redo. Where it is tight, free space shows only if it is low."""
+    width, shown, most = context.width, disks.shown_disks(context), max(2, context.height // 5)
+    table = disks.table(context, shown[:most], width)
+    table[1 : 1 + len(shown[:most])] = [
+        row(line, "moving.show", "disks", disk.name) for line, disk in zip(table[1:], shown, strict=False)
     ]
-    for disk in scene.tick.disks[:1]:
-        series.append(Series(f"queue {disk.name}", [point.disk(disk.name).queue for point in history], number, 2))
-    return [heading("History", scene.width), *plots(series[: height - 2], history, scene.width, height - 1)]
+    lines = [disks.title(context, width), *table]
+    if len(shown) > most:
+        lines.append([(f"and {counted(len(shown) - most, 'more busy device')}", "dim")])
+    limits = disks.storage_lines(context, width, brief=True)
+    lines += [line for line in limits if not is_tight or any(role == "bad" for _, role in line)][:3]
+    return lines + redo.summary(context, width, with_labels=not is_tight)

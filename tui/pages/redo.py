@@ -4,19 +4,19 @@ from ...export import fields
 from ...model.redo.headroom import Redo
 from ...model.redo.sizing import advice
 from ...model.text import duration, size
+from ..context import RenderContext
 from ..lines import Line, heading, joined, wrapped
 from ..plots import Series, bar, plots
-from ..scene import Scene
 
 
-def summary(scene: Scene, width: int) -> list[Line]:
-    tick, redo = scene.tick, scene.tick.redo
+def summary(context: RenderContext, width: int, *, with_labels: bool = True) -> list[Line]:
+    tick, redo = context.tick, context.tick.redo
     if redo is None:
-        return [heading("Redo", width, "2"), *wrapped(fields.redo_absence(tick), width, "dim", most=2)]
+        return [heading("Redo", width, "2", opens="redo"), *wrapped(fields.redo_absence(tick), width, "dim", most=2)]
     stale_s = tick.stale_s(redo.at)
     remark = (f"{duration(stale_s)} old; " if stale_s else "") + fields.redo_position(redo)
-    lines = [heading("Redo", width, "2", remark, "warning" if stale_s else "dim")]
-    return [*lines, *_gauge(redo, width), [(joined(fields.redo_pace(redo), width), "")]]
+    lines = [heading("Redo", width, "2", remark, "warning" if stale_s else "dim", opens="redo")]
+    return [*lines, *_gauge(redo, width)[: 1 + with_labels], [(joined(fields.redo_pace(redo), width), "")]]
 
 
 def _gauge(redo: Redo, width: int) -> list[Line]:
@@ -43,9 +43,9 @@ def _gauge(redo: Redo, width: int) -> list[Line]:
     return [cells, [(names.ljust(stall) + label, "dim")]]
 
 
-def draw(scene: Scene) -> list[Line]:
-    width, redo, history = scene.width, scene.tick.redo, scene.view.history
-    lines = summary(scene, width)
+def draw(context: RenderContext) -> list[Line]:
+    width, redo, history = context.width, context.tick.redo, context.view.history
+    lines = summary(context, width)
     if redo is None:
         return lines
     ages = [f"LSN {redo.lsn}", f"checkpoint age {size(redo.checkpoint_age)}"]
@@ -63,4 +63,4 @@ def draw(scene: Scene) -> list[Line]:
         Series("% of stall", [point.redo_used_pct for point in history], fields.percent, 100),
         Series("write/s", [point.redo_rate for point in history], size, 1000),
     ]
-    return [*lines, *plots(series, history, width, scene.height - len(lines) - len(sizing)), *sizing]
+    return [*lines, *plots(series, history, width, context.height - len(lines) - len(sizing)), *sizing]

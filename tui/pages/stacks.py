@@ -4,45 +4,55 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 
 from ...export import fields
+from ...feed.queries import Stacks
 from ...model.diagnosis.roster import quoted
 from ...model.profile.waits import WORKING
 from ...model.sessions import Session
 from ...model.stacks import signatures as waits
-from ...model.stacks.groups import Group, Tally
+from ...model.stacks.groups import Group, GroupFilter, Tally
 from ...model.stacks.names import basename
 from ...model.stacks.sweep import STOPPING_DUMPERS
 from ...model.text import counted, duration
+from ..context import RenderContext
 from ..lines import Line, cell, heading, on, wrapped
-from ..scene import Scene
+from ..ranges import range_text
+from ..targets import row
+from .focus_lines import filter_line, progress
 
+_NONE_IN_RANGE = "No stack was read in this range. { doubles it."
 _WAIT_ROLES = {waits.IDLE: "dim", waits.CPU: "ok", waits.SLEEP: "dim", waits.OTHER: "", WORKING: "ok"}
 
 
-def title(scene: Scene, width: int, name: str = "Stacks") -> Line:
-    tally, parts = scene.view.tally, []
-    if scene.view.sampling:
-        parts.append(scene.view.sampling)
-    if scene.ui.stacks_filter:
-        parts.append(f"/{scene.ui.stacks_filter}")
+def title(context: RenderContext, width: int, name: str = "Stacks") -> Line:
+    tally, parts = context.tally, []
+    if context.view.sampling:
+        parts.append(context.view.sampling)
+    if context.focus.stacks_filter:
+        parts.append(f"/{context.focus.stacks_filter}")
     if tally and (sweep := tally.last):
-        if sweep.pid != scene.tick.process.pid:
+        if sweep.pid != context.tick.process.pid:
             parts.append(f"{basename(sweep.executable or 'process')} {sweep.pid}")
-        if (age_s := scene.tick.time - (sweep.time or 0)) >= 3:
+        if (age_s := context.tick.time - (sweep.time or 0)) >= 3:
             parts.append(f"{duration(age_s)} old")
         parts.append(counted(len(sweep.threads), "thread") + (f" × {tally.sweeps}" if tally.sweeps > 1 else ""))
         parts.append(f"stopped by {sweep.dumper}" if sweep.dumper in STOPPING_DUMPERS else "none stopped")
         parts.append(duration(sweep.sweep_s))
+    elif context.focus.has_range_stacks:
+        parts.append(f"{progress(context)}load over {range_text(*context.period)}")
     elif tally:
         parts.append(f"load over the last {duration(round(tally.watched_s))}, none stopped")
-    return heading(name, width, "3", ", ".join(parts))
+    return heading(name, width, "3", ", ".join(parts), opens="stacks")
 
 
-def absence(scene: Scene, width: int) -> list[Line]:
-    """What to show in place of a sample, if there is none."""
-    if scene.view.tally:
+def preamble(context: RenderContext, width: int) -> list[Line]:
+    """What they are narrowed to, and what to show in place of a sample if there is none."""
+    if context.focus.has_range_stacks:
+        none = [] if context.stack_rows[0] or context.done < 1 else wrapped(_NONE_IN_RANGE, width, "dim")
+        return filter_line(context) + none
+    if context.tally:
         return []
-    reading = scene.tick.process.reading
-    if not scene.ui.is_live:
+    reading = context.tick.process.reading
+    if not context.ui.is_live:
         return [[("No stacks were sampled up to here.", "dim")]]
     if reading and reading.note:
         return wrapped(f"{reading.note} Press p to sample another process.", width, "dim", most=3)
@@ -63,42 +73,57 @@ def idle_line(idle: int) -> list[Line]:
     return [[(f"{idle:>5}  {'idle':14}i shows them", "dim")]] if idle else []
 
 
-def summary(scene: Scene, width: int, height: int) -> list[Line]:
-    rows, idle = scene.stack_rows
+def summary(context: RenderContext, width: int, height: int) -> list[Line]:
+    rows, idle = context.stack_rows
+    idle = idle if height > 4 or len(rows) < height - 1 else 0
     room = height - 1 - bool(idle)
-    lines = [row_line(scene.shown(row.samples), row.group) for row in rows[: max(1, room)]]
+    lines = [
+        row(row_line(context.shown(count), group), "moving.show", "stacks", group.key)
+        for count, group in rows[: max(1, room)]
+    ]
     if len(rows) > room > 1:
         rest: Counter[str] = Counter()
-        for row in rows[room - 1 :]:
-            rest[row.group.wait] += row.samples
-        by_wait = ", ".join(f"{scene.shown(count)} {wait}" for wait, count in rest.most_common())
-        lines[-1] = [(f"{scene.shown(rest.total()):>5}  in other stacks: {by_wait}", "dim")]
-    return [title(scene, width), *absence(scene, width), *lines, *idle_line(idle)]
+        for count, group in rows[room - 1 :]:
+            rest[group.wait] += count
+        by_wait = ", ".join(f"{context.shown(count)} {wait}" for wait, count in rest.most_common())
+        lines[-1] = [(f"{context.shown(rest.total()):>5}  in other stacks: {by_wait}", "dim")]
+    return [title(context, width), *preamble(context, width), *lines, *idle_line(idle)]
 
 
-def keys(scene: Scene) -> Sequence[Hashable]:
-    return [row.group.key for row in scene.stack_rows[0]]
+def of_range(context: RenderContext, most: int, *more: tuple[str, str | None]) -> list[Line]:
+    """The largest of the range and filter, and of `more` conditions."""
+    answer = context.ask(Stacks(*context.period, tuple(dict((*context.focus.only, *more)).items())))
+    lines = [heading("Stacks", context.width, "3", "of the selected row" if more else "", opens="stacks")]
+    for count, group in answer.value.rows(GroupFilter())[0][:most] if answer else ():
+        amount = answer.value.shown(count) if answer else ""
+        lines.append(row(row_line(amount, group), "drilling.stacks_of", more, group.key))
+    return lines
 
 
-def selected_group(scene: Scene) -> Group | None:
-    rows = scene.stack_rows[0]
-    return rows[scene.position(keys(scene))].group if rows else None
+def keys(context: RenderContext) -> Sequence[Hashable]:
+    return [group.key for _, group in context.stack_rows[0]]
 
 
-def draw(scene: Scene) -> list[Line]:
-    width, (rows, idle), group = scene.width, scene.stack_rows, selected_group(scene)
-    detail = detail_lines(scene, group)[: max(scene.height // 2, scene.height - len(rows) - 3)] if group else []
-    lines = [title(scene, width), *absence(scene, width)]
-    for index in scene.window(keys(scene), scene.height - len(detail) - 1 - bool(idle)):
-        line = row_line(scene.shown(rows[index].samples), rows[index].group)
-        lines.append(on(line, "selected", width) if rows[index].group is group else line)
-    if scene.view.tally and not rows and scene.ui.stacks_filter:
+def selected_group(context: RenderContext) -> Group | None:
+    rows = context.stack_rows[0]
+    return rows[context.position(keys(context))].group if rows else None
+
+
+def draw(context: RenderContext) -> list[Line]:
+    width, (rows, idle), group = context.width, context.stack_rows, selected_group(context)
+    detail = detail_lines(context, group)[: max(context.height // 2, context.height - len(rows) - 3)] if group else []
+    lines = [title(context, width), *preamble(context, width)]
+    for index in context.window(keys(context), context.height - len(detail) - len(lines) - bool(idle)):
+        line = row_line(context.shown(rows[index].samples), rows[index].group)
+        line = on(line, "selected", width) if rows[index].group is group else line
+        lines.append(row(line, "drilling.pick", rows[index].group.key))
+    if context.tally and not rows and context.focus.stacks_filter:
         lines.append([("No stack fits the filter. Esc clears it.", "dim")])
     return [*lines, *idle_line(idle), *detail]
 
 
-def detail_lines(scene: Scene, group: Group) -> list[Line]:
-    width, kernel, files = scene.width, group.kernel, group.files
+def detail_lines(context: RenderContext, group: Group) -> list[Line]:
+    width, kernel, files = context.width, group.kernel, group.files
     names = dict.fromkeys(filter(None, (member.name for member in group.members.copy())))
     lines = [heading(group.wait, width, remark=", ".join(list(names)[:4]))]
     if kernel.state:
@@ -110,26 +135,27 @@ def detail_lines(scene: Scene, group: Group) -> list[Line]:
         )
         lines += wrapped(", ".join(fact for fact in facts if fact), width, "", ("kernel  ", "accent"), 2)
     for path, count in files.most_common(3) if len(files) > 1 else ():
-        lines.append([("file    ", "accent"), (f"{scene.shown(count)} × {path}", "")])
-    for amount, query in _statements(scene, group):
-        lines.append([("query   ", "accent"), (f"{amount} × {query}", ""), ("  Enter lists them", "dim")])
+        lines.append([("file    ", "accent"), (f"{context.shown(count)} × {path}", "")])
+    for amount, query in _statements(context, group):
+        line = [("query   ", "accent"), (f"{amount} × {query}", "")]
+        lines.append(row(line, "drilling.drill", "statement", query) if group.statements else line)
     lines += wrapped(" < ".join(group.frames), width, "", ("stack   ", "accent"))
     return lines + wrapped(" < ".join(kernel.kernel_stack), width, "dim", ("below   ", "accent"))
 
 
-def _statements(scene: Scene, group: Group) -> list[tuple[str, str]]:
+def _statements(context: RenderContext, group: Group) -> list[tuple[str, str]]:
     if statements := Counter(group.statements.copy()):
-        return [(scene.shown(count), statement) for statement, count in statements.most_common(2)]
+        return [(context.shown(count), statement) for statement, count in statements.most_common(2)]
     # Without looks, only a statement that has run since before the dump can be its own.
-    listing, tally = scene.tick.sessions, scene.view.tally
+    listing, tally = context.tick.sessions, context.tally
     sessions = [s for s in listing.sessions if s.tid in group.tids and s.query] if listing else []
-    queries = Counter(quoted(session) for session in sessions if tally and is_dumped_in(scene, tally, session))
+    queries = Counter(quoted(session) for session in sessions if tally and is_dumped_in(context, tally, session))
     return [(str(count), query) for query, count in queries.most_common(2)]
 
 
-def is_dumped_in(scene: Scene, tally: Tally, session: Session) -> bool:
+def is_dumped_in(context: RenderContext, tally: Tally, session: Session) -> bool:
     """Whether the server's threads were dumped during a connection's present statement, or present rest."""
-    tick, listing = scene.tick, scene.tick.sessions
+    tick, listing = context.tick, context.tick.sessions
     if not (listing and tally.last and tally.last.pid == tick.process.pid and session.time_s):
         return False
     return tally.time >= tick.time - (tick.at - listing.at) - session.time_s

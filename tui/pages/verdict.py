@@ -4,16 +4,16 @@ from ...export import fields
 from ...model.diagnosis.finding import STALLED, Finding
 from ...model.text import counted, duration
 from ...model.tick import Tick
+from ..context import RenderContext
 from ..lines import Line, heading, wrapped
-from ..scene import Scene
 
-_RECENT_HICCUPS_S, _MOST_EVENTS = 120, 12
+_RECENT_HICCUPS_S, _MOST_LOG_LINES = 120, 12
 
 
-def banner(scene: Scene, most: int) -> list[Line]:
-    tick, width = scene.tick, scene.width
+def banner(context: RenderContext, most: int) -> list[Line]:
+    tick, width = context.tick, context.width
     if not tick.findings:
-        return _all_clear(scene, most)
+        return _all_clear(context, most)
     finding, *others = tick.findings
     badge = (
         f" {'EASING' if finding.is_fading else (finding.severity or '').upper()} {duration(round(finding.duration_s))} "
@@ -51,59 +51,45 @@ def _served(tick: Tick) -> tuple[tuple[str, str], str]:
     return (" OK ", "calm"), " ".join(remarks)
 
 
-def _all_clear(scene: Scene, most: int) -> list[Line]:
-    tick = scene.tick
+def _all_clear(context: RenderContext, most: int) -> list[Line]:
+    tick = context.tick
     if tick.link.state == "ok":
         badge, text = _served(tick)
     elif tick.link.message:
         badge, text = (" NO SQL ", "warning selected"), tick.link.message
     else:
         badge, text = (" CAPTURE ", "bar"), "Read from another tool's capture."
-    lines = wrapped(text, scene.width, "", (" " * (len(badge[0]) + 1), ""), min(most, 2))
+    lines = wrapped(text, context.width, "", (" " * (len(badge[0]) + 1), ""), min(most, 2))
     lines[0][:1] = [badge, (" ", "")]
     return lines
 
 
-def notes_of(scene: Scene) -> list[str]:
-    sweep = scene.view.tally and scene.view.tally.last
-    return list(dict.fromkeys((*scene.view.notes, *scene.tick.notes, *(sweep.notes if sweep else ()))))
+def notes_of(context: RenderContext) -> list[str]:
+    sweep = context.tally and context.tally.last
+    return list(dict.fromkeys((*context.view.notes, *context.tick.notes, *(sweep.notes if sweep else ()))))
 
 
-def draw(scene: Scene) -> list[Line]:
-    width, findings = scene.width, scene.tick.findings
+def draw(context: RenderContext) -> list[Line]:
+    width, findings = context.width, context.tick.findings
     lines = [heading("Findings", width, "5", "likeliest root cause first" if len(findings) > 1 else "")]
     for finding in findings:
         lines += _finding(finding, width)
     if not findings:
-        lines += [*_all_clear(scene, 2), []]
-    if warnings := scene.tick.warnings:
+        lines += [*_all_clear(context, 2), []]
+    if warnings := context.tick.warnings:
         lines += [heading("Warnings", width), *(row for warning in warnings for row in _finding(warning, width))]
-    if events := _events(scene.tick):
-        lines.append(heading("Events", width, remark="hiccups, variables and the error log"))
-        for time, text in events[-_MOST_EVENTS:]:
-            lines += wrapped(text, width, "", (f"{fields.clock(time)}  ", "accent"), 2)
+    if logged := context.tick.events.lines:
+        lines.append(heading("Error log", width))
+        for line in logged[-_MOST_LOG_LINES:]:
+            lines += wrapped(line.text, width, "", (f"{fields.clock(line.time)}  ", "accent"), 2)
         lines.append([])
-    if notes := notes_of(scene):
+    if notes := notes_of(context):
         lines += [
             heading("Notes", width),
             *(row for note in notes for row in wrapped(note, width, "", ("· ", "dim"))),
             [],
         ]
-    if marks := scene.view.marks:
-        lines.append(heading("Marks", width, remark=counted(len(marks), "mark")))
-        for mark in marks:
-            lines += wrapped(f"{mark.author}: {mark.note}", width, "", (f"{fields.clock(mark.time)}  ", "accent"))
     return lines
-
-
-def _events(tick: Tick) -> list[tuple[float, str]]:
-    return sorted(
-        (
-            *((h.time, f"Hiccup of {h.duration_s:.1f} s in {h.wait}.") for h in tick.hiccups.recent),
-            *((change.time, f"{change}.") for change in tick.events.changes),
-            *((line.time, line.text) for line in tick.events.lines),
-        )
-    )
 
 
 def _finding(finding: Finding, width: int) -> list[Line]:

@@ -1,0 +1,148 @@
+"""What the screen can ask of a whole recording. Each query yields its result so far after every segment."""
+
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import takewhile
+from typing import Generic, TypeVar
+
+from ..model.journal import Event
+from ..model.profile.aggregate import MOST_ROWS, OF_STACKS, Breakdown, Filter
+from ..model.profile.statements import normalised
+from ..model.sessions import Session, SessionsReading
+from ..model.stacks.groups import Tally
+from ..recording.journal import read_events
+from ..recording.reader import DAMAGE
+from ..recording.rollups import Segment, segments_between
+from .sums import Periods, SegmentSums
+
+Value = TypeVar("Value")
+Result = Callable[[], Value]
+_DETAILED_S = 1800
+_SEARCHED_SEGMENTS, _SEARCHED_SESSIONS = 5, 200
+
+
+class Query(ABC, Generic[Value]):
+    @property
+    def subject(self) -> Hashable:
+        """All but its times. Until it has a result, the last one on the same subject may stand in."""
+        return type(self)
+
+    @abstractmethod
+    def run(self, sums: SegmentSums) -> Iterator[tuple[float, Result[Value]]]:
+        """The share that is done, and a way to get the result so far. The last share is 1."""
+
+
+def _mixed(sums: SegmentSums, start: float, end: float) -> Iterator[tuple[float, Segment]]:
+    """In no order, so that the first few are a fair sample of the range."""
+    segments = segments_between(sums.reader, start, end)
+    random.Random(0).shuffle(segments)
+    return ((done / (len(segments) + 1), segment) for done, segment in enumerate(segments, 1))
+
+
+@dataclass(frozen=True)
+class Sum(Query[Breakdown]):
+    start: float
+    end: float
+    by: tuple[str, ...]
+    only: Filter = ()
+    with_strays: bool = False
+    is_base: bool = False
+
+    @property
+    def subject(self) -> Hashable:
+        return self.by, self.only, self.is_base
+
+    def run(self, sums: SegmentSums) -> Iterator[tuple[float, Result[Breakdown]]]:
+        total = Breakdown(self.by)
+        for done, segment in _mixed(sums, self.start, self.end):
+            total.add(sums.between(segment, self.start, self.end, self.by, self.only, with_strays=self.with_strays))
+            total.trim(MOST_ROWS)
+            yield done, lambda: total.regrouped(*self.by)
+        yield 1.0, lambda: total
+
+
+@dataclass(frozen=True)
+class Stacks(Query[Tally]):
+    start: float
+    end: float
+    only: Filter = ()
+    is_base: bool = False
+
+    @property
+    def subject(self) -> Hashable:
+        return Stacks, self.only, self.is_base
+
+    def run(self, sums: SegmentSums) -> Iterator[tuple[float, Result[Tally]]]:
+        """A long range does without kernel states and statements where that lets the rollups serve."""
+        filtered = set(dict(self.only))
+        is_rolled_up = self.end - self.start > _DETAILED_S and filtered <= {"wait"}
+        by = ("wait", "stack") if is_rolled_up else ("wait", "thread", "statement")
+        for done, result in Sum(self.start, self.end, by, self.only, filtered <= set(OF_STACKS)).run(sums):
+            yield done, partial(self._tally, result)
+
+    def _tally(self, result: Result[Breakdown]) -> Tally:
+        return Tally.of_breakdown(result(), self.end)
+
+
+@dataclass(frozen=True)
+class Chart(Query[Periods]):
+    start: float
+    end: float
+    step_s: int
+    only: Filter = ()
+
+    @property
+    def subject(self) -> Hashable:
+        return self.step_s, self.only
+
+    def run(self, sums: SegmentSums) -> Iterator[tuple[float, Result[Periods]]]:
+        by = ("wait", "statement") if "statement" in dict(self.only) else ("wait",)  # That keeps its calls.
+        columns: Periods = {}
+        for done, segment in _mixed(sums, self.start, self.end):
+            for number, part in sums.by_column(segment, self.step_s, by, self.only).items():
+                if self.start <= number * self.step_s <= self.end:
+                    columns.setdefault(number, Breakdown(by)).add(part)
+            yield done, lambda: {number: column.regrouped(*by) for number, column in columns.items()}
+        yield 1.0, lambda: columns
+
+
+@dataclass(frozen=True)
+class Example(Query[Session | None]):
+    """The latest call of a statement that a list of connections caught."""
+
+    until: float
+    statement: str
+
+    @property
+    def subject(self) -> Hashable:
+        return self.statement
+
+    def run(self, sums: SegmentSums) -> Iterator[tuple[float, Result[Session | None]]]:
+        found = None
+        for segment in reversed(segments_between(sums.reader, 0, self.until)[-_SEARCHED_SEGMENTS:]):
+            if found := self._search(sums, segment):
+                break
+            yield 0.0, lambda: None
+        yield 1.0, lambda: found
+
+    def _search(self, sums: SegmentSums, segment: Segment) -> Session | None:
+        numbered = takewhile(lambda each: each[0] < segment.following, sums.reader.samples_from(segment.first))
+        for _, sample in reversed(list(numbered)):
+            with suppress(*DAMAGE):
+                listing = sample.latest(SessionsReading)
+                for session in [s for s in listing.sessions if s.query][:_SEARCHED_SESSIONS] if listing else ():
+                    if normalised(session.query or "") == self.statement:
+                        return session
+        return None
+
+
+@dataclass(frozen=True)
+class Events(Query[list[Event]]):
+    until: float
+
+    def run(self, sums: SegmentSums) -> Iterator[tuple[float, Result[list[Event]]]]:
+        yield 1.0, partial(read_events, sums.reader)

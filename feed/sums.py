@@ -1,0 +1,88 @@
+"""One segment's share of a sum: from its rollup, or else from its looks, whose sums are then kept for a while."""
+
+import math
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+
+from ..model.profile.aggregate import Breakdown, Filter, aggregate_periods, columns_for
+from ..model.profile.looks import DigestReading, Look
+from ..recording.reader import Reader
+from ..recording.rollups import Segment, cached_between, observations, rollup
+
+_ROLLUP_S = 60
+_MOST_KEPT_ROWS, _MOST_DECODED = 60_000, 3
+
+Periods = dict[int, Breakdown]
+
+
+class SegmentSums:
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
+        self._decoded: dict[Segment, tuple[tuple[Look, ...], list[DigestReading]]] = {}
+        self._kept: OrderedDict[Hashable, Periods] = OrderedDict()
+        self._kept_rows = 0
+        self._extents: dict[Segment, tuple[float, float]] = {}
+
+    def between(
+        self, segment: Segment, start: float, end: float, by: tuple[str, ...], only: Filter, *, with_strays: bool
+    ) -> Breakdown:
+        if (cached := cached_between(self.reader, segment, columns_for(by, only), start, end)) is not None:
+            return cached.regrouped(*by, only=only) if cached.watched_s else Breakdown(by)
+        earliest, latest = self._extent(segment)
+        bounds = (start if earliest <= start else None, end if end < latest else None)
+        periods = self._summed(segment, bounds, lambda time: 0 if start < time <= end else None, by, only, with_strays)
+        return periods.get(0) or Breakdown(by)
+
+    def by_column(self, segment: Segment, step_s: int, by: tuple[str, ...], only: Filter) -> Periods:
+        """Column n is the `step_s` from n times that. A rollup is shared out among the columns that it lies in."""
+        found = rollup(self.reader, segment, columns_for(by, only)) if step_s >= _ROLLUP_S else None
+        if found is None or not 0 < found.latest - found.earliest <= 2 * step_s:
+            return self._summed(segment, step_s, lambda time: int(time // step_s), by, only, False)
+        (earliest, latest, sums), periods = found, {}
+        for n in range(int(earliest // step_s), int(latest // step_s) + 1):
+            periods[n] = Breakdown(by)
+            periods[n].add(
+                sums, only, (min(latest, (n + 1) * step_s) - max(earliest, n * step_s)) / (latest - earliest)
+            )
+        return periods
+
+    def _summed(
+        self,
+        segment: Segment,
+        periods_key: Hashable,
+        period_of: Callable[[float], int | None],
+        by: tuple[str, ...],
+        only: Filter,
+        with_strays: bool,
+    ) -> Periods:
+        key = segment, periods_key, by, only, with_strays
+        if key in self._kept:
+            self._kept.move_to_end(key)
+            return self._kept[key]
+        looks, digests = self._observations(segment)
+        whole = aggregate_periods(looks, columns_for(by, only), period_of, digests, with_strays=with_strays)
+        periods = {n: part.regrouped(*by, only=only) for n, part in whole.items()}
+        if segment.following != math.inf:
+            self._kept[key], self._kept_rows = periods, self._kept_rows + _rows(periods)
+            while self._kept_rows > _MOST_KEPT_ROWS:
+                self._kept_rows -= _rows(self._kept.popitem(last=False)[1])
+        return periods
+
+    def _extent(self, segment: Segment) -> tuple[float, float]:
+        if segment.following == math.inf:
+            return -math.inf, math.inf
+        if segment not in self._extents:
+            looks, digests = self._observations(segment)
+            times = [*(look.time for look in looks), *(reading.time for reading in digests)] or [0.0]
+            self._extents[segment] = min(times), max(times)
+        return self._extents[segment]
+
+    def _observations(self, segment: Segment) -> tuple[tuple[Look, ...], list[DigestReading]]:
+        if segment not in self._decoded or segment.following == math.inf:
+            looks, digests = observations(self.reader, *segment)
+            self._decoded = dict([*self._decoded.items(), (segment, (tuple(looks), digests))][-_MOST_DECODED:])
+        return self._decoded[segment]
+
+
+def _rows(periods: Periods) -> int:
+    return 1 + sum(3 + len(part.spent_s) + len(part.calls) for part in periods.values())

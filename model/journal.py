@@ -1,0 +1,78 @@
+"""What dbtop said, and when: incidents, hiccups, warnings and changed settings, one entry each."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from .diagnosis.finding import Finding
+from .events import Change
+from .tick import Tick
+
+HICCUP, WARNING, SETTING, MARK, INCIDENT = "hiccup", "warning", "setting", "mark", "incident"
+"""An incident with a finding has that finding's severity as its kind."""
+
+_SETTLING_S = 7.0  # Stacks, a holder's past and a statement's calls come in some ticks after the finding.
+_WITHOUT_FINDING = {"unanswered": "The server did not answer.", "trigger": "The trigger's condition held."}
+
+
+class Event(Struct, frozen=True, array_like=True):
+    time: float
+    """When it began. With its kind and title, this tells it from others."""
+    kind: str
+    title: str
+    end: float
+    shown_at: float
+    """The time of the tick that shows it best."""
+    text: str = ""
+
+    @property
+    def is_incident(self) -> bool:
+        return self.kind not in (HICCUP, WARNING, SETTING, MARK)
+
+
+class Journal:
+    def __init__(self) -> None:
+        self._open: dict[str, tuple[float, Event]] = {}
+        """By cause, with the time at which each was first said."""
+        self._changes: tuple[Change, ...] = ()
+        self._incident_end = 0.0
+
+    def entries(self, tick: Tick) -> tuple[Event, ...]:
+        """Those that this tick begins or brings up to date."""
+        earlier, self._open, now = {} if tick.priming else self._open, {}, tick.time
+        for cause, seen in _lasting(tick).items():
+            if seen and seen.is_incident:  # One that takes the lead may have been there behind another.
+                seen, self._incident_end = replace(seen, time=max(seen.time, min(now, self._incident_end))), now
+            since, known = earlier.get(cause, (now, seen))
+            if seen and known:
+                latest = seen if now - since <= _SETTLING_S else known
+                self._open[cause] = since, replace(known, end=now, shown_at=latest.shown_at, text=latest.text)
+            elif known:
+                self._open[cause] = since, known
+        changes, self._changes = [c for c in tick.events.changes if c not in self._changes], tick.events.changes
+        return (
+            *(event for _, event in self._open.values() if event.end == now),
+            *(Event(h.time, HICCUP, h.wait, h.end, now, _held(h.threads, h.statement)) for h in tick.hiccups.ended),
+            *(Event(change.time, SETTING, change.variable, change.time, now, f"{change}.") for change in changes),
+        )
+
+
+def _lasting(tick: Tick) -> dict[str, Event | None]:
+    """None for a finding that is fading, which may yet come back."""
+
+    def event(kind: str, finding: Finding) -> Event | None:
+        began = tick.time - finding.duration_s
+        return None if finding.is_fading else Event(began, kind, finding.title, tick.time, tick.time, finding.summary)
+
+    lasting = {f"{WARNING} {warning.cause}": event(WARNING, warning) for warning in tick.warnings}
+    if tick.findings:
+        lasting[tick.findings[0].cause] = event(tick.findings[0].severity or INCIDENT, tick.findings[0])
+    elif cause := tick.incident:
+        began = tick.time - (tick.link.waiting_s or 0)
+        lasting[cause] = Event(began, INCIDENT, cause, tick.time, tick.time, _WITHOUT_FINDING[cause])
+    return lasting
+
+
+def _held(threads: int, statement: str | None) -> str:
+    if not threads:
+        return "The whole server paused."
+    return f"{threads} connections were held{f', most in {statement[:200]}' if statement else '.'}"

@@ -1,0 +1,51 @@
+"""Choosing what a list holds, and in which order."""
+
+from ..controller import Controller
+from ..pages import connection_columns, load
+from ..pages.catalogue import RANGE_PAGES, STACK_PAGES
+from .moving import show
+
+_FILTERS = {
+    "connections": ("connections_filter", "Filter (text user: state: time:>5)"),
+    "events": ("events_filter", "Filter"),
+}
+
+
+def ask_filter(controller: Controller) -> None:
+    def use(text: str) -> None:
+        ui.change(**{field: text})
+
+    ui = controller.ui
+    if ui.focus.page not in (*STACK_PAGES, *_FILTERS):
+        show(controller, "connections" if ui.focus.page == "blockers" else "stacks")
+    field, title = _FILTERS.get(ui.focus.page, ("stacks_filter", "Filter (text state: wait: thread:)"))
+    controller.host.ask(title, use, getattr(ui.focus, field), use)
+
+
+def toggle_idle(controller: Controller) -> None:
+    controller.ui.change(shows_idle=not controller.ui.focus.shows_idle)
+
+
+def turn(controller: Controller, steps: int) -> None:
+    focus = controller.ui.focus
+    if focus.page == "connections":
+        names = [None, *connection_columns.COLUMNS]
+        controller.ui.change(sort=names[(names.index(focus.sort) + steps) % len(names)], is_reversed=False)
+    elif focus.page in RANGE_PAGES:
+        place = load.GROUPINGS.index(focus.by) + (steps if focus.page == "load" else 0)
+        group_by(controller, load.GROUPINGS[place % len(load.GROUPINGS)])
+
+
+def group_by(controller: Controller, dimension: str) -> None:
+    show(controller, "load")
+    controller.ui.change(by=dimension)
+
+
+def sort_by(controller: Controller, column: str) -> None:
+    focus = controller.ui.focus
+    controller.ui.change(sort=column, is_reversed=focus.sort == column and not focus.is_reversed)
+
+
+def reverse(controller: Controller) -> None:
+    if controller.ui.focus.page == "connections":
+        controller.ui.change(is_reversed=not controller.ui.focus.is_reversed)

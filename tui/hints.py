@@ -1,0 +1,26 @@
+"""Which keys the footer shows."""
+
+from ..feed.view import LIVE, PAUSED, View
+from .bindings import shown_key
+from .pages.catalogue import PAGES
+from .state import UiState
+
+_ALWAYS = {":": "all", "?": "help", "q": "quit"}
+_ONLY_LIVE = "sSpdw"
+
+
+def footer_hints(view: View, ui: UiState, width: int) -> dict[str, str]:
+    """As many of the page's as fit."""
+    hints = PAGES[ui.focus.page].hints
+    if ui.focus.page == "overview" and view.mode != LIVE:
+        playing = {"space": "live" if ui.is_live else "play" if view.mode == PAUSED else "pause", "]": "next"}
+        hints = dict([*[*hints.items()][:4], *playing.items()]) | hints | playing
+    fitting, room = {}, width - sum(map(_width, _ALWAYS.items()))
+    for key, hint in hints.items():
+        if (ui.is_live or key not in _ONLY_LIVE) and (room := room - _width((key, hint))) >= 0:
+            fitting[key] = hint
+    return fitting | _ALWAYS
+
+
+def _width(entry: tuple[str, str]) -> int:
+    return len(shown_key(entry[0])) + len(entry[1]) + 3

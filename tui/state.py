@@ -1,0 +1,30 @@
+"""Where the user is on the screen."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec.structs import replace
+
+from ..model.focus import Focus
+from ..model.stacks.groups import Tally
+
+
+@dataclass
+class UiState:
+    focus: Focus = field(default_factory=Focus)
+    is_live: bool = True
+    selected: dict[str, Hashable] = field(default_factory=dict)
+    """By identity and not by position, so that a list that reorders never moves the selection to another row."""
+    scroll: int = 0
+    device_panel: int = 0
+    reference: Tally | None = None
+    """The sample that others are compared with."""
+    only_connections: frozenset[int] | None = None
+    """Their ids, or minus those of their threads."""
+    dragged: tuple[float, float] | None = None
+    """The range under the mouse, while its button is down."""
+    message: str | None = None
+
+    def change(self, **fields: Any) -> None:
+        self.focus = replace(self.focus, **fields)
