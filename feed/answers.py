@@ -26,6 +26,7 @@ class Answers:
     def __init__(self, reader: Reader) -> None:
         self._sums = SegmentSums(reader)
         self._latest: dict[Hashable, Answer[Any]] = {}
+        self._wanted: set[Hashable] = set()
         self._running: dict[Query[Any], Iterator[bool]] = {}
 
     def to(self, query: Query[Value]) -> Answer[Value] | None:
@@ -34,6 +35,7 @@ class Answers:
 
     def want(self, queries: Sequence[Query[Any]]) -> None:
         """Others are dropped."""
+        self._wanted = {query.subject for query in queries}
         due = (q for q in queries if (known := self.to(q)) is None or known.query != q or known.done < 1)
         self._running = {query: self._running.get(query) or self._run(query) for query in due}
 
@@ -54,7 +56,8 @@ class Answers:
         shown_at = time.monotonic()
         for done, result in query.run(self._sums):
             if is_due := done == 1 or (done > 0 and time.monotonic() - shown_at >= _SHOWN_EVERY_S):
-                others = [entry for entry in self._latest.items() if entry[0] != query.subject]
-                self._latest = dict([*others[-_MOST_SUBJECTS:], (query.subject, Answer(query, result(), done))])
+                unwanted = [subject for subject in self._latest if subject not in self._wanted][:-_MOST_SUBJECTS]
+                kept = {subject: answer for subject, answer in self._latest.items() if subject not in unwanted}
+                self._latest = kept | {query.subject: Answer(query, result(), done)}
                 shown_at = time.monotonic()
             yield is_due

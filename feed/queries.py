@@ -31,6 +31,11 @@ class Query(ABC, Generic[Value]):
         """All but its times. Until it has a result, the last one on the same subject may stand in."""
         return type(self)
 
+    @property
+    def length_s(self) -> float | None:
+        """Of the range that its result is of. None where the result has its own times."""
+        return None
+
     @abstractmethod
     def run(self, sums: SegmentSums) -> Iterator[tuple[float, Result[Value]]]:
         """The share that is done, and a way to get the result so far. The last share is 1."""
@@ -56,6 +61,10 @@ class Sum(Query[Breakdown]):
     def subject(self) -> Hashable:
         return self.by, self.only, self.is_base
 
+    @property
+    def length_s(self) -> float:
+        return round(self.end - self.start)
+
     def run(self, sums: SegmentSums) -> Iterator[tuple[float, Result[Breakdown]]]:
         total = Breakdown(self.by)
         for done, segment in _mixed(sums, self.start, self.end):
@@ -75,6 +84,10 @@ class Stacks(Query[Tally]):
     @property
     def subject(self) -> Hashable:
         return Stacks, self.only, self.is_base
+
+    @property
+    def length_s(self) -> float:
+        return round(self.end - self.start)
 
     def run(self, sums: SegmentSums) -> Iterator[tuple[float, Result[Tally]]]:
         """A long range does without kernel states and statements where that lets the rollups serve."""
@@ -112,14 +125,14 @@ class Chart(Query[Periods]):
 
 @dataclass(frozen=True)
 class Example(Query[Session | None]):
-    """The latest call of a statement that a list of connections caught."""
+    """The latest call of a statement that a list of connections caught whole."""
 
     until: float
-    statement: str
+    only: Filter
 
     @property
     def subject(self) -> Hashable:
-        return self.statement
+        return Example, self.only
 
     def run(self, sums: SegmentSums) -> Iterator[tuple[float, Result[Session | None]]]:
         found = None
@@ -135,9 +148,13 @@ class Example(Query[Session | None]):
             with suppress(*DAMAGE):
                 listing = sample.latest(SessionsReading)
                 for session in [s for s in listing.sessions if s.query][:_SEARCHED_SESSIONS] if listing else ():
-                    if normalised(session.query or "") == self.statement:
+                    if self._fits(session):
                         return session
         return None
+
+    def _fits(self, session: Session) -> bool:
+        own = {"statement": normalised(session.query or ""), "user": session.user, "schema": session.db}
+        return not session.may_be_cut and all(own.get(name, value) == value for name, value in self.only)
 
 
 @dataclass(frozen=True)

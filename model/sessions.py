@@ -48,6 +48,12 @@ class Session(Struct, frozen=True, array_like=True, gc=False):
         return not (self.has_system_thread or self.user in _SYSTEM_USERS) and (not is_background or self._logs_in)
 
     @property
+    def may_be_cut(self) -> bool:
+        """SHOW PROCESSLIST keeps 100 characters of a statement, and the other lists about 1,000."""
+        query = self.query or ""
+        return 100 in (len(query), len(query.encode())) or len(query.encode()) >= 990
+
+    @property
     def runs_event(self) -> bool:
         """MariaDB lists an event under its definer, as if that were still logging in."""
         is_as_definer = self.command == "Connect" and self.user not in _SYSTEM_USERS and not self.has_system_thread

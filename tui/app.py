@@ -6,7 +6,7 @@ from typing import Any
 
 from textual import events
 from textual.app import App, ComposeResult
-from textual.command import CommandInput, CommandPalette
+from textual.command import CommandInput
 from textual.message import Message
 from textual.screen import Screen
 from textual.widgets import Footer
@@ -20,7 +20,7 @@ from .canvas import Canvas
 from .controller import Choice, Controller
 from .dispatch import Mouse, run
 from .hints import footer_hints
-from .palette import Commands
+from .palette import Palette
 from .prompt import Prompt
 
 
@@ -35,7 +35,6 @@ class PlainScreen(Screen[None], inherit_bindings=False):
 
 
 class DbtopApp(App[None], inherit_bindings=False):
-    COMMANDS = {Commands}
     CSS = styling.CSS
 
     def __init__(self, feed: Feed, theme: Theme, *, ascii_only: bool = False, mouse: bool = True) -> None:
@@ -58,7 +57,7 @@ class DbtopApp(App[None], inherit_bindings=False):
 
     def compose(self) -> ComposeResult:
         yield self.canvas
-        yield Footer(show_command_palette=False)
+        yield Footer(show_command_palette=False, compact=True)
 
     def on_mount(self) -> None:
         if not self._has_mouse:
@@ -68,6 +67,10 @@ class DbtopApp(App[None], inherit_bindings=False):
 
     def redraw_soon(self, after_s: float = 0) -> None:
         self.post_message(Redraw(after_s))
+
+    def run_soon(self, work: Callable[[], None]) -> None:
+        """From any thread."""
+        self.call_later(self._act, work)
 
     def on_redraw(self, message: Redraw) -> None:
         feed = self._feed
@@ -103,7 +106,7 @@ class DbtopApp(App[None], inherit_bindings=False):
         self._redraw()
 
     async def action_command_palette(self) -> None:  # type: ignore[override]
-        await self.push_screen(palette := CommandPalette(placeholder="Type to find a command; Esc cancels"))
+        await self.push_screen(palette := Palette())
         palette.set_focus(palette.query_one(CommandInput))
 
     async def on_event(self, event: events.Event) -> None:
@@ -111,6 +114,8 @@ class DbtopApp(App[None], inherit_bindings=False):
         if isinstance(event, events.Key | events.Paste) and self._prompt and self._prompt.is_open:
             await self._opening
             self._prompt.screen.set_focus(self._prompt.line)
+        elif isinstance(event, events.Key) and event.key == "enter" and isinstance(self.screen, Palette):
+            await self.screen.searched()
         await super().on_event(event)
 
     def ask(

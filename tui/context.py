@@ -40,7 +40,14 @@ class RenderContext:
     @property
     def done(self) -> float:
         """The share of the work that the least finished answer rests on."""
-        return min((answer.done if (answer := self.answers.to(query)) else 0.0 for query in self.asked), default=1.0)
+        return min(map(self._done, self.asked), default=1.0)
+
+    def _done(self, query: Query[Any]) -> float:
+        """While time runs, the sum of a tick ago will do. One of another range does not."""
+        answer = self.answers.to(query)
+        if answer is None or answer.query.length_s != query.length_s:
+            return 0.0
+        return answer.done if query.length_s is None or answer.query == query or self.view.mode != PAUSED else 0.0
 
     @property
     def period(self) -> tuple[float, float]:
@@ -49,6 +56,12 @@ class RenderContext:
         if self.view.mode != PAUSED and seconds > 2 * _FINEST_SHARE:
             end -= end % (seconds / _FINEST_SHARE)
         return end - seconds, end
+
+    @property
+    def covered(self) -> tuple[float, float]:
+        """As much of that as there is a history for."""
+        start, end = self.period
+        return max(start, self.view.extent[0]), end
 
     @cached_property
     def tally(self) -> Tally | None:

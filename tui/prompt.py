@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import HorizontalGroup, VerticalGroup
 from textual.content import Content
+from textual.message_pump import MessagePump
 from textual.widgets import Input, OptionList, Static
 
 from ..model.text import printable
@@ -27,10 +28,12 @@ class Line(Input):
     def _on_paste(self, event: events.Paste) -> None:
         event.text = printable(" ".join(event.text.split()))[: _LONGEST_INPUT - len(self.value)]
 
-    async def caught_up(self) -> None:
-        """Returns once it has taken in every key that it was sent."""
+
+async def caught_up(*widgets: MessagePump) -> None:
+    """Returns once each in turn has handled all that it was sent."""
+    for widget in widgets:
         done = asyncio.Event()
-        if self.call_later(done.set):
+        if widget.call_later(done.set):
             await done.wait()
 
 
@@ -84,12 +87,12 @@ class Prompt(VerticalGroup):
         self._close(self._matching[event.option_index][1])
 
     async def action_move(self, action: str) -> None:
-        await self.line.caught_up()
+        await caught_up(self.line)
         self._narrow()
         await self._list.run_action(action)
 
     async def action_accept(self) -> None:
-        await self.line.caught_up()
+        await caught_up(self.line)
         self._narrow()
         if self._accept:
             self._close(partial(self._accept, self.line.value.strip()))

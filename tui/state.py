@@ -16,6 +16,7 @@ class UiState:
     is_live: bool = True
     selected: dict[str, Hashable] = field(default_factory=dict)
     """By identity and not by position, so that a list that reorders never moves the selection to another row."""
+    before_help: Focus = field(default_factory=Focus)
     scroll: int = 0
     device_panel: int = 0
     reference: Tally | None = None

@@ -17,6 +17,7 @@ $bar-role: ansi_blue; $title-role: ansi_magenta; $cursor-role: ansi_cyan;
 
 Screen { overflow: hidden hidden; background: ansi_default; }
 Footer { dock: none; background: ansi_default; }
+Footer FooterKey { margin: 0; }
 FooterKey .footer-key--key { color: $accent-role; padding: 0 0 0 1; }
 FooterKey .footer-key--description { color: $dim-role; padding: 0 1; }
 Prompt Static { width: auto; background: $title-role; }

@@ -134,10 +134,9 @@ def aggregate_periods(
     results: defaultdict[_Period, Breakdown] = defaultdict(lambda: Breakdown(tuple(by)))
     has_tids = "tid" in by
     with_strays |= set(by) <= set(OF_STACKS) and set(by) != {"wait"}
-    strays = (
-        [ThreadState(_RUNNING, row.stray) for look in looks for row in look.rows if row.stray] if with_strays else []
-    )
-    lent = cycle(strays) if strays else None
+    strays = [(look.time, row.stray) for look in looks for row in look.rows if row.stray] if with_strays else []
+    strays = [stray for stray in strays if period_of(stray[0]) is not None] or strays  # Other times run other work.
+    lent = cycle([ThreadState(_RUNNING, stack) for _, stack in strays]) if strays else None
     alike: defaultdict[tuple[_Period, Work, ThreadState | None, int | None], float] = defaultdict(float)
     for look, threads in with_threads(looks):
         if (period := period_of(look.time)) is not None:

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from dbtop.model.profile.explain import explain
+from dbtop.model.sessions import Session
 from lab.needs import tool
 
 WIPE = "DELETE FROM sbtest1 WHERE id = 1"
@@ -29,8 +30,13 @@ RISKY = [
 ]
 
 
+def test_a_listed_statement_is_known_to_be_cut_by_its_length():
+    cut = [Session(1, "", "", None, "Query", 0, "", "x" * length).may_be_cut for length in (99, 100, 101, 1000)]
+    assert cut == [False, True, False, True]
+
+
 def test_plain_literals_are_kept_and_others_are_left_to_fill_in():
-    assert explain("SELECT c FROM T WHERE a = 'x'", "Shop") == "USE `Shop`; EXPLAIN SELECT c FROM T WHERE a = 'x';"
+    assert explain("SELECT c\n FROM T WHERE a = '  '", "Shop") == "USE `Shop`; EXPLAIN SELECT c FROM T WHERE a = '  ';"
     assert explain("SELECT c FROM T WHERE a = 'x;\x1b'", "a`; DROP") == "EXPLAIN SELECT c FROM T WHERE a = ?;"
 
 

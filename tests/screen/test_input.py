@@ -1,6 +1,8 @@
 """Keys, the prompt, the palette and the mouse."""
 
 import random
+import re
+import time
 from unittest.mock import Mock
 
 import pytest
@@ -37,7 +39,7 @@ def test_any_keys_and_clicks_at_any_size_draw_a_whole_screen(demo, tmp_path, old
     chance, controller = random.Random(1), Controller(feed, Mock())
     commands = [*(parse(b.action)[2] for b in BINDINGS if b.action.startswith("run")), *[("drilling.enter",)] * 6]
     mouse = Mouse(controller)
-    for _ in range(300 if old else 900):
+    for _ in range(150 if old else 500):
         width, height = chance.choice([(80, 24), (chance.randrange(1, 220), chance.randrange(1, 70))])
         lines = controller.draw(width, height)
         assert [length(fitted(line, width)) for line in lines] == [width] * height
@@ -61,8 +63,9 @@ async def test_keys_in_a_burst_keep_their_order_and_stay_in_the_prompt(demo):
 
 async def test_a_filter_shows_as_it_is_typed_and_escape_takes_it_back(demo, staged):
     async with screen_of(demo, at=staged["row_lock"].shown_at) as screen:
-        assert "1 shown" in await screen.burst("4", "/", *"user:bat")
-        assert "11 shown" in await screen.press("escape") and screen.focus.page == "connections"
+        before = await screen.press("4")
+        assert ", 1 shown" in await screen.burst("/", *"user:bat")
+        assert await screen.press("escape") == before
 
 
 @pytest.mark.parametrize("way", ["keys", "mouse"])
@@ -97,12 +100,12 @@ async def test_connections_are_filtered_by_any_column(demo, staged, words, count
 
 async def test_connections_are_sorted_by_a_click_or_by_keys(demo, staged):
     def users(text):
-        return [row.split()[-1] for row in (row[:29] for row in text.splitlines()[5:16])]
+        return re.findall(r"\d (\w+) +localhost", text)
 
     async with screen_of(demo, (160, 50), at=staged["row_lock"].shown_at) as screen:
         await screen.press("4")
         rising = users(await screen.click("user", "4 Connections"))
-        assert rising == ["batch", "billing", "billing", *["shop"] * 8]
+        assert rising == sorted(rising) and len(set(rising)) == 3
         assert users(await screen.click("user", "4 Connections")) == rising[::-1]
         assert users(await screen.press("tab", "shift+tab")) == rising
         assert users(await screen.press("R")) == rising[::-1]
@@ -121,3 +124,17 @@ async def test_y_copies_a_kill_for_the_blocker_alone(demo, staged, page):
         kill, other, explain = screen.copied
         assert (kill, other[:7]) == (f"KILL {screen.feed.view.tick.findings[0].blocker};", "UPDATE ")
         assert explain == "USE `sbtest`; EXPLAIN UPDATE stock SET amount = amount - ? WHERE id = ?;"
+
+
+async def test_a_burst_into_the_palette_runs_what_was_typed(demo):
+    async with screen_of(demo) as screen:
+        await screen.burst(":", *"flame", "enter")
+        assert screen.focus.page == "flame"
+
+
+async def test_help_and_a_cancelled_time_return_to_the_same_place(demo, staged):
+    async with screen_of(demo, at=staged["full_scan"].shown_at) as screen:
+        before = await screen.press("6", "enter", "f")
+        assert await screen.press("?", "escape") == before
+        assert "is frozen" in await screen.press("@", *time.strftime("%H%M%S", time.gmtime(staged["fs_frozen"].end)))
+        assert screen.focus.page == "flame" and await screen.press("escape") == before

@@ -123,3 +123,25 @@ def test_each_wait_has_a_pattern_of_its_own_and_the_height_of_its_load():
     heights = {name: column.count(legend.swatch(name)[0]) for name in legend.names}
     assert heights == {"CPU": 2, "row lock": 3, "metadata lock": 1, "disk read": 1, "mutex": 1, "others": 2}
     assert ["┤" in scale[1][0] for scale, _ in rows].index(True) == 10 - 4
+
+
+async def test_a_function_has_the_same_load_in_the_list_and_in_its_stacks_after_other_work(demo):
+    async with screen_of(demo, (160, 50)) as screen:
+        load = listed(await screen.press("6", "shift+tab"))[0]
+        shown = (await screen.press("enter"), screen.app.controller.shown)[1]
+        assert shown.tally.threads(sum(count for count, _ in shown.stack_rows[0])) == pytest.approx(load, rel=0.3)
+
+
+async def test_what_a_page_still_wants_outlasts_many_other_answers(demo):
+    async with screen_of(demo) as screen:
+        await screen.press("6", "a")
+        for _ in range(5):
+            text = await screen.press("enter")
+            assert "summing" not in text and "━" in text.splitlines()[screen.place("a column")[1]]
+            await screen.press("escape", "down")
+
+
+async def test_a_mark_keeps_no_filter_of_another_page(demo):
+    async with screen_of(demo) as screen:
+        await screen.burst("4", "/", *"alice", "enter", "6", "m", "enter")
+        assert [(mark.focus.page, "alice" in repr(mark)) for mark in screen.feed.view.marks] == [("load", False)]

@@ -128,7 +128,7 @@ def test_two_people_see_each_others_marks(folder):
             writer.type(note)
             reader.press("8")
             reader.shows(note)
-        first.shows("second: seen it")
+        first.shows("second        seen it")
         assert not [c for process in second.processes() for c in process.net_connections("inet")]
         first.quit()
         second.quit()

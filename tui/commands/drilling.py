@@ -62,7 +62,9 @@ def widen_to(controller: Controller, count: int) -> None:
 def back(controller: Controller) -> None:
     ui, focus = controller.ui, controller.ui.focus
     last = focus.only[-1][0] if focus.only and focus.only[-1][1] else None
-    if focus.page == "flame" and focus.zoom:
+    if focus.page == "help":
+        ui.focus, ui.scroll = ui.before_help, 0
+    elif focus.page == "flame" and focus.zoom:
         ui.change(zoom=())
     elif focus.page in STACK_PAGES and focus.stacks_filter:
         ui.change(stacks_filter="")

@@ -14,6 +14,11 @@ from ..pages.catalogue import PAGES, RANGE_PAGES, STACK_PAGES
 from ..ranges import STEPS_S, base_range
 from .moving import show
 
+_FILTERS = {
+    "connections_filter": ("connections",),
+    "events_filter": (),
+    "stacks_filter": (*STACK_PAGES, "overview"),
+}
 _LONGEST_S, _LATEST_TIME = 4e7, 1e11
 
 
@@ -26,11 +31,14 @@ def ask_mark(controller: Controller) -> None:
     marked = context.period[1] if focus.page in RANGE_PAGES or focus.has_range_stacks else context.tick.time
     if focus.is_comparing or focus.page == "comparison":  # A colleague's history may reach further back.
         focus = replace(focus, base=base_range(context))
+    focus = Focus() if focus.page in ("events", "help") else focus  # Neither says anything of its time.
+    unseen = (field for field, pages in _FILTERS.items() if focus.page not in pages)
+    focus = replace(focus, **dict.fromkeys(unseen, ""))  # What was typed for another page may be a customer's name.
     controller.host.ask("Note", put)
 
 
 def jump(controller: Controller, direction: int) -> None:
-    controller.feed.jump(direction, partial(_restore, controller))
+    controller.feed.jump(direction, lambda mark: controller.host.run_soon(partial(_restore, controller, mark)))
 
 
 def go_to(controller: Controller, event: Event | Mark) -> None:

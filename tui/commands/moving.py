@@ -12,6 +12,7 @@ from ..ranges import chart_window
 def show(controller: Controller, page: str, selected: Hashable = None) -> None:
     """The range and the filter of the Load view go along to the stacks, and no further."""
     ui, feed, focus = controller.ui, controller.feed, controller.ui.focus
+    ui.before_help = focus if page == "help" and focus.page != "help" else ui.before_help
     is_drilled = focus.page in RANGE_PAGES or focus.has_range_stacks
     keeps_filter = is_drilled and page in (*RANGE_PAGES, *STACK_PAGES)
     ui.change(page=page, only=focus.only if keeps_filter else (), has_range_stacks=is_drilled and page in STACK_PAGES)

@@ -2,9 +2,11 @@
 
 import re
 from contextlib import suppress
+from functools import partial
 
 from ...export.fields import moment
 from ...feed.replay import ReplayFeed
+from ...feed.view import FOLLOWING, LIVE
 from ...model.errors import DbtopError
 from ...model.journal import Event
 from ...system.clock_times import epoch_of
@@ -13,7 +15,7 @@ from ..pages.catalogue import RANGE_PAGES
 from . import marking
 from .moving import show
 
-_TIME = re.compile(r"(\d{4}-\d\d-\d\d[ T])?(\d\d?):?(\d\d)(?::?(\d\d))?")
+_TIME = re.compile(r"(\d{4}-\d\d-\d\d[ T])?([01]?\d|2[0-3]):?([0-5]\d)(?::?([0-5]\d))?")
 
 
 def toggle_pause(controller: Controller) -> None:
@@ -34,35 +36,53 @@ def go_to_end(controller: Controller) -> None:
 
 
 def ask_time(controller: Controller) -> None:
+    """It goes there as soon as the text is a time, and back if that is taken away again."""
+    ui, feed, (focus, view), latest = controller.ui, controller.feed, (controller.ui.focus, controller.shown.view), ""
+
+    def go(text: str) -> None:
+        nonlocal latest
+        start, is_minute = _time(text, *feed.view.extent)
+        latest, ui.focus = text, focus
+        if is_minute:
+            feed.seek_event(start, start + 60, lambda e: controller.host.run_soon(partial(found, text, start, e)))
+        else:
+            feed.seek(start + 0.999)
+
+    def found(text: str, start: float, event: Event | None) -> None:
+        if text == latest:
+            _show_minute(controller, start, event)
+
     def preview(text: str) -> None:
-        with suppress(DbtopError):
-            if sum(map(str.isdecimal, text)) >= 4:  # With three, another may be on its way.
-                go_to_time(controller, text)
+        nonlocal latest
+        if sum(map(str.isdecimal, text)) >= 4:  # With three, another may be on its way.
+            with suppress(DbtopError):
+                go(text)
+        elif latest and view.tick:
+            latest, ui.focus = "", focus
+            feed.go_to_end() if view.mode in (LIVE, FOLLOWING) else feed.seek(view.tick.time)
 
-    controller.host.ask("Go to (0312 or 03:12:45)", lambda text: go_to_time(controller, text), "", preview)
+    controller.host.ask("Go to (0312 or 03:12:45)", lambda text: go(text) if text else None, "", preview)
 
 
-def go_to_time(controller: Controller, text: str) -> None:
-    """A whole minute means what happened in it: its gravest event, or else its load."""
-
-    def found(event: Event | None) -> None:
-        if event:
-            return marking.show_event(controller, event)
-        if controller.ui.focus.page not in RANGE_PAGES:
-            show(controller, "load")
-        controller.ui.change(seconds=60.0)
-        return controller.tell(f"There was no incident or hiccup in the minute from {moment(start)}.")
-
+def _time(text: str, first: float, last: float) -> tuple[float, bool]:
+    """Also whether it is a whole minute."""
     if (parts := _TIME.fullmatch(text)) is None:
         raise DbtopError(f"{text!r} is not a time such as 0312, 03:12:45 or 2026-01-31 03:12.")
-    (day, hours, minutes, seconds), (first, last) = parts.groups(), controller.feed.view.extent
+    day, hours, minutes, seconds = parts.groups()
     start = epoch_of(f"{day or ''}{hours:0>2}:{minutes}:{seconds or '00'}", last)
     if start > last or start + (1 if seconds else 60) <= first:
         raise DbtopError(f"There is nothing at {text}. The history covers {moment(first)} to {moment(last)}.")
-    if seconds:
-        controller.feed.seek(start + 0.999)
-    else:
-        controller.feed.seek_event(start, start + 60, found)
+    return start, not seconds
+
+
+def _show_minute(controller: Controller, start: float, event: Event | None) -> None:
+    """Its gravest event, or else its load."""
+    if event:
+        return marking.show_event(controller, event)
+    if controller.ui.focus.page not in RANGE_PAGES:
+        show(controller, "load")
+    controller.ui.change(seconds=60.0)
+    return controller.tell(f"There was no incident or hiccup in the minute from {moment(start)}.")
 
 
 def double_speed(controller: Controller, times: int) -> None:

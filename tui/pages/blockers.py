@@ -95,9 +95,9 @@ def draw(context: RenderContext) -> list[Line]:
     width, (facts, rows), chosen = context.width, _tree(context), selected_row(context)
     stale_s = context.tick.stale_s(facts.listing.at) if facts.listing and rows else None
     waiting = sum(len(each.connections) for each in rows if each.depth)
-    lines = [heading("Blockers", width, "7", f"{f'{duration(stale_s)} old, ' if stale_s else ''}{waiting} waiting")]
     if not rows:
-        return lines + wrapped(_why_none(context), width, "dim")
+        return [heading("Blockers", width, "7"), *wrapped(_why_none(context), width, "dim")]
+    lines = [heading("Blockers", width, "7", f"{f'{duration(stale_s)} old, ' if stale_s else ''}{waiting} waiting")]
     position = context.position([each.key for each in rows])
     start, blocks = position, [_block(context, facts, rows[position], is_chosen=chosen is not None)]
     while start and sum(map(len, blocks)) + len(above := _block(context, facts, rows[start - 1])) < context.height:

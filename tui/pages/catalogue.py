@@ -54,7 +54,10 @@ PAGES = {
         load.keys,
     ),
     "statement": Page(
-        statement.draw, _hints("escape back, f flame, y explain, c compare, tab split, { wider, j more, z zoom, m mark")
+        statement.draw,
+        _hints("escape back, f flame, y explain, c compare, tab split, { wider, j more, z zoom, m mark"),
+        None,
+        True,
     ),
     "blockers": Page(
         blockers.draw, _hints("escape back, enter connections, y copy, 5 evidence, m mark"), blockers.keys, True

@@ -16,7 +16,7 @@ from ..targets import link, row
 from .connection_columns import COLUMNS, Known, filtered
 from .stacks import is_dumped_in
 
-_WIDE, _FLAG = 140, 7
+_WIDE, _FLAG, _LEAST_QUERY = 140, 7, 32
 _ROLES = {"id": "strong", "user": "dim", "host": "dim", "schema": "dim", "wait": "warning"}
 
 
@@ -102,7 +102,9 @@ def text_to_copy(context: RenderContext, session: Session | None) -> tuple[str, 
     if kill := kill_statement(context, session):
         return kill, kill
     if session.query:
-        return printable(session.query), "the statement"
+        return printable(
+            session.query
+        ), "the statement, which may be cut short," if session.may_be_cut else "the statement"
     return printable(Roster(context.tick.sessions).describe(session.id)), "the description"
 
 
@@ -134,17 +136,20 @@ def _why_none(context: RenderContext) -> str:
     return "No statement was caught running." if context.tick.activity.running else "No statement is running."
 
 
+def _widths(width: int, sort: str | None) -> dict[str, int]:
+    widths = {name: column.wide if width >= _WIDE else column.narrow for name, column in COLUMNS.items()}
+    room = width - _FLAG - _LEAST_QUERY - sum(each + 1 for name, each in widths.items() if each and name != "query")
+    for name in (*filter(None, [sort]), "wait", "host", "trx", "schema"):
+        if not widths[name] and ((room := room - COLUMNS[name].wide - 1) >= 0 or name == sort):
+            widths[name] = COLUMNS[name].wide
+    return widths
+
+
 def _table(context: RenderContext, sessions: Sequence[Session], known: Known, width: int) -> list[Line]:
     if not sessions:
         return wrapped(_why_none(context), width, "dim")
     flags, sort = _flags(context), context.focus.sort if context.focus.page == "connections" else None
-    widths, room = (
-        {},
-        width - _FLAG - 30 - sum(column.narrow + 1 for name, column in COLUMNS.items() if name != "query"),
-    )
-    for name, column in COLUMNS.items():
-        has_room = not column.narrow and (room := room - column.wide) >= 0
-        widths[name] = column.wide if width >= _WIDE or has_room else column.narrow or column.wide * (name == sort)
+    widths = _widths(width, sort)
 
     def placed(name: str, text: str) -> str:
         if name == "query":

@@ -4,6 +4,11 @@ from ..context import RenderContext
 from ..lines import Line, cell, width_of
 from ..targets import link
 
+NO_LOOKS = (
+    "There are no looks in this range. There are none in a gap, under --sample-rate 0, while neither SQL nor threads "
+    "can be read, or where an older dbtop recorded."
+)
+
 
 def value_text(dimension: str, value: str | None) -> str:
     return f"(no {'stack' if dimension == 'function' else dimension})" if value is None else value

@@ -13,7 +13,7 @@ from ..lines import Line, cell, ends, heading, on, wrapped
 from ..ranges import base_range, base_sums, range_sums, range_text, recorded_events
 from ..targets import link, row
 from . import load_chart, stacks
-from .focus_lines import filter_line, progress, value_text
+from .focus_lines import NO_LOOKS, filter_line, progress, value_text
 
 GROUPINGS = ("statement", "wait", "user", "host", "schema", "file", "function")
 _CALLERS = {"user", "host", "schema"}
@@ -54,7 +54,7 @@ def selected_value(context: RenderContext) -> str | None:
 
 def title(context: RenderContext, name: str, sums: Breakdown | None) -> Line:
     load = f", load {number(sums.load)}" if sums and sums.watched_s else ""
-    return heading(name, context.width, "6", f"{progress(context)}{range_text(*context.period)}{load}")
+    return heading(name, context.width, "6", f"{progress(context)}{range_text(*context.covered)}{load}")
 
 
 def absence(context: RenderContext, sums: Breakdown | None) -> list[Line]:
@@ -62,7 +62,7 @@ def absence(context: RenderContext, sums: Breakdown | None) -> list[Line]:
         return []
     text = "No connection was caught at work in this range. { doubles it."
     if not sums.watched_s:
-        text = "There are no looks in this range: a gap, --sample-rate 0, or neither SQL nor threads could be read."
+        text = NO_LOOKS
     return [] if sums.spent_s else wrapped(text, context.width, "dim")
 
 

@@ -17,7 +17,7 @@ from ..context import RenderContext
 from ..lines import Line, cell, heading, on, wrapped
 from ..ranges import range_text
 from ..targets import row
-from .focus_lines import filter_line, progress
+from .focus_lines import NO_LOOKS, filter_line, progress
 
 _NONE_IN_RANGE = "No stack was read in this range. { doubles it."
 _WAIT_ROLES = {waits.IDLE: "dim", waits.CPU: "ok", waits.SLEEP: "dim", waits.OTHER: "", WORKING: "ok"}
@@ -38,7 +38,7 @@ def title(context: RenderContext, width: int, name: str = "Stacks") -> Line:
         parts.append(f"stopped by {sweep.dumper}" if sweep.dumper in STOPPING_DUMPERS else "none stopped")
         parts.append(duration(sweep.sweep_s))
     elif context.focus.has_range_stacks:
-        parts.append(f"{progress(context)}load over {range_text(*context.period)}")
+        parts.append(f"{progress(context)}load over {range_text(*context.covered)}")
     elif tally:
         parts.append(f"load over the last {duration(round(tally.watched_s))}, none stopped")
     return heading(name, width, "3", ", ".join(parts), opens="stacks")
@@ -47,8 +47,8 @@ def title(context: RenderContext, width: int, name: str = "Stacks") -> Line:
 def preamble(context: RenderContext, width: int) -> list[Line]:
     """What they are narrowed to, and what to show in place of a sample if there is none."""
     if context.focus.has_range_stacks:
-        none = [] if context.stack_rows[0] or context.done < 1 else wrapped(_NONE_IN_RANGE, width, "dim")
-        return filter_line(context) + none
+        why = wrapped(_NONE_IN_RANGE if context.tally else NO_LOOKS, width, "dim")
+        return filter_line(context) + ([] if context.stack_rows[0] or context.done < 1 else why)
     if context.tally:
         return []
     reading = context.tick.process.reading
@@ -75,7 +75,8 @@ def idle_line(idle: int) -> list[Line]:
 
 def summary(context: RenderContext, width: int, height: int) -> list[Line]:
     rows, idle = context.stack_rows
-    idle = idle if height > 4 or len(rows) < height - 1 else 0
+    is_tight = height <= 4 and len(rows) >= height
+    idle, folded = (0, f"; {idle} idle" * bool(idle)) if is_tight else (idle, "")
     room = height - 1 - bool(idle)
     lines = [
         row(row_line(context.shown(count), group), "moving.show", "stacks", group.key)
@@ -86,7 +87,7 @@ def summary(context: RenderContext, width: int, height: int) -> list[Line]:
         for count, group in rows[room - 1 :]:
             rest[group.wait] += count
         by_wait = ", ".join(f"{context.shown(count)} {wait}" for wait, count in rest.most_common())
-        lines[-1] = [(f"{context.shown(rest.total()):>5}  in other stacks: {by_wait}", "dim")]
+        lines[-1] = [(f"{context.shown(rest.total()):>5}  in other stacks: {by_wait}{folded}", "dim")]
     return [title(context, width), *preamble(context, width), *lines, *idle_line(idle)]
 
 

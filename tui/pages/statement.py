@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ...export import fields
 from ...feed.queries import Example
 from ...model.profile.aggregate import Breakdown
-from ...model.profile.explain import explain
+from ...model.profile.explain import LONGEST_WHOLE, explain
 from ...model.profile.looks import Calls
 from ...model.text import latency, number
 from ..context import RenderContext
@@ -17,7 +17,7 @@ from . import load, load_chart, stacks
 from .focus_lines import filter_line
 
 _BY = ("statement", "wait", "user", "host", "schema", "program")
-_LOOKED_FOR_EVERY_S = 10
+_LOOKED_FOR_EVERY_S = 4
 _FIGURES: tuple[tuple[str, Callable[[Calls, float], float | None], Callable[[float | None], str]], ...] = (
     ("calls/s", lambda calls, seconds: calls.count / seconds, number),
     ("latency", lambda calls, _: calls.seconds / calls.count if calls.count else None, latency),
@@ -32,7 +32,7 @@ def _text(context: RenderContext) -> str:
 def explain_text(context: RenderContext) -> str | None:
     """Of a call that was seen, if possible: the statement itself has lost its literals and the case of its names."""
     until = (context.tick.time // _LOOKED_FOR_EVERY_S + 1) * _LOOKED_FOR_EVERY_S
-    answer, sums = context.ask(Example(until, _text(context))), range_sums(context, *_BY)
+    answer, sums = context.ask(Example(until, context.focus.only)), range_sums(context, *_BY)
     if (call := answer and answer.value) and (text := explain(call.query or "", call.db)):
         return text
     schemas = sums.regrouped("schema").loads() if sums else []
@@ -53,7 +53,8 @@ def draw(context: RenderContext) -> list[Line]:
     copied = _explain(context)
     lines += [*stacks.of_range(context, max(2, context.height - len(lines) - len(copied) - 2)), *copied]
     if text != whole:
-        lines += [heading("Whole text", width), *whole]
+        cut = "as far as its first 1,000 characters" if len(_text(context)) > LONGEST_WHOLE else ""
+        lines += [heading("Whole text", width, remark=cut), *whole]
     return [load.title(context, "Statement", sums), *lines]
 
 
@@ -86,6 +87,8 @@ def _calls(context: RenderContext, sums: Breakdown | None, height: int) -> list[
     for n, own in enumerate(periods):  # A reading covers several ticks, and stands for the columns before it too.
         for earlier in range(max(0, n + 1 - round(own.counted_s / window.step_s)), n) if own else ():
             periods[earlier] = each if (each := periods[earlier]) and each.counted_s else own
+    if sums and not fields.calls_text(sums, statement, sums.load):
+        sums = None  # Those that have ended are not what makes its load.
     lines: list[Line] = []
     for name, figure, show in _FIGURES:
         *values, now = (

@@ -64,7 +64,7 @@ def draw(context: RenderContext) -> list[Line]:
     server = [
         f"buffer pool {size(int(pool))}" if pool and pool.isdecimal() else "",
         f"at most {tick.activity.max_connections} connections" if tick.activity.max_connections else "",
-        fields.replica_text(tick.replica) if tick.replica else "no replication seen",
+        fields.replica_text(tick.replica) if tick.replica else "no replication seen" * tick.has_status,
     ]
     lines: list[Line] = [
         heading("Vitals", width, "9", "a column a tick"),
