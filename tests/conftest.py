@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -15,6 +16,13 @@ settings.load_profile("seeded")
 
 collect_ignore = [] if GUEST_TEMPLATE else ["machines"]  # They format whole disks.
 
+_SHARING = re.compile(
+    r"tests/(?:screen|shipping|captures|reports|connecting/test_(?!finding)|recordings/test_(?!recording)"
+    r"|safety/test_(?:advice|server_settings)|diagnosis/test_(?:recorded|reasoning|lock_roots|config|masking)"
+    r"|profile/test_(?:sums|queries|explain)|stacks/test_(?:saved|exports|wait_names)|\w+/test_\w+_(?:arithmetic|captures))"
+)
+"""These mostly compute or wait, and may run side by side."""
+
 # Started in the background or under nohup, we would hand down to dbtop the order to ignore these.
 for _ending in (signal.SIGINT, signal.SIGHUP):
     signal.signal(_ending, signal.default_int_handler)
@@ -24,7 +32,11 @@ def pytest_addoption(parser):
     parser.addoption("--matrix", action="store_true", help="also run every server version and every staged stall")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if not _SHARING.match(item.nodeid):
+            item.add_marker(pytest.mark.alone)
     if not config.getoption("--matrix"):
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("matrix")])
         items[:] = [item for item in items if not item.get_closest_marker("matrix")]
