@@ -19,16 +19,15 @@ from lab.recordings import DEMO, stretch_to_a_day
 from lab.terminal import Terminal, terminal
 
 _PAUSE_S = 0.37  # Out of step with the ticks, so that keys fall on every part of one.
-_UNFINISHED = ("summing, ", "estimate from")
+_UNFINISHED = ("summing, ", "estimate from", "Working out")
 VIEWS = [
-    ("6", "6 Load ─", "[statement]"), ("Tab", "[wait]"), ("0", "1 Disks"), ("4", "4 Connections", "Tab sort"),
-    ("Tab", "id▲"), ("7", "7 Blockers"), ("8", "8 Events"), ("9", "pool dirty"), ("3", "3 Stacks"),
+    ("6", "[statement]"), ("Tab", "[wait]"), ("4", "4 Connections"), ("Tab", "id▲"), ("BTab", "  id user"),
+    ("0", "1 Disks"), ("7", "7 Blockers"), ("8", "8 Events"), ("9", "pool dirty"), ("3", "3 Stacks"),
     ("f", "3 Flame graph"), ("0", "1 Disks"),
 ]  # fmt: skip
 IN_A_DAY = [
     ("6", "[statement]"), ("c", "against ="), ("c", "load share"), ("a", "24 h to"), ("Tab", "[wait]"),
-    ("Enter", "all › wait"), ("Enter", "6 Statement"), ("f", "3 Flame graph"), ("r", "3 Flame graph ─"),
-    ("0", "1 Disks"),
+    ("Enter", "all › wait"), ("Enter", "6 Statement"), ("f", "3 Flame graph"), ("0", "1 Disks"),
 ]  # fmt: skip
 
 
@@ -50,8 +49,10 @@ class Stopwatch:
         self.finished[kind].append(time.monotonic() - began)
         time.sleep(_PAUSE_S)
 
-    def tour(self, kind: str, steps: list[tuple[str, ...]]) -> None:
-        for key, shown, *_ in steps:
+    def tour(self, kind: str, steps: list[tuple[str, str]]) -> None:
+        for key, shown in steps:
+            if "▲" in shown:
+                self._screen.shows(" query")  # The list of an idle server comes with the next tick.
             self.time(kind, key, lambda text, shown=shown: shown in text)
 
     def move(self, kind: str, key: str) -> None:
@@ -99,8 +100,7 @@ def day() -> list[list[object]]:
             watch.tour("A day: views", VIEWS)
         for key in ["Left", "Right", "<", "[", "]", ">", "Left"] * 6:
             watch.move("A day: moving in time", key)
-        for _ in range(2):
-            watch.tour("A day: summing all of it", IN_A_DAY)
+        watch.tour("A day: summing all of it", IN_A_DAY)
     return watch.rows()
 
 

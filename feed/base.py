@@ -3,6 +3,7 @@
 import os
 import queue
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
@@ -25,6 +26,8 @@ from .history import History
 from .queries import Query
 from .view import PAUSED, Timeline, View
 
+_QUIET_S = 0.05
+_FINEST_SHARE = 500  # Of a timeline.
 _SERVED_DUMP_S = 2.5  # While statements come and go, a dump is soon out of date.
 
 
@@ -41,7 +44,7 @@ class Feed(ABC):
         self._has_started = threading.Event()
         self.tell: Callable[[str], None] = lambda _: None
         """Shows the user a passing message."""
-        self._is_paused = False
+        self._is_paused, self._quiet_until = False, 0.0
         self._tally: tuple[object, Tally | None] = (None, None)
         self.view = View()
         self.has_finished = False
@@ -62,6 +65,10 @@ class Feed(ABC):
         done = threading.Event()
         self._do(lambda: self._waiting_to_settle.append(done))
         done.wait()
+
+    def give_way(self) -> None:
+        """Holds back the work between commands for a moment, as it would share the interpreter with a key's drawing."""
+        self._quiet_until = time.monotonic() + _QUIET_S
 
     def ask(self, queries: Sequence[Query[Any]]) -> None:
         """All that the screen wants now. The results come to `answers`."""
@@ -141,6 +148,7 @@ class Feed(ABC):
         """With a recording whose ticks are numbered anew."""
         self._history = History()
         self._cursor, self.answers = Cursor(self._reader, self._history.note), Answers(self._reader)
+        self._known_timeline: Timeline | None = None
         self._filling: Iterator[None] | None = None
 
     def _catch_up(self) -> None:
@@ -165,12 +173,13 @@ class Feed(ABC):
         def move() -> None:
             self._pause()
             self._seek(destination())
+            self.give_way()
 
         self._do(move)
 
     def _seek(self, number: int) -> None:
         self._cursor.seek(number)
-        self._filling = self._history.fill(self._reader, self._cursor.number)
+        self._filling = self._history.fill(self._cursor.twin(), self._cursor.number)
 
     def _do(self, command: Callable[[], bool | None]) -> None:
         """One that returns False has changed nothing that is shown."""
@@ -195,8 +204,9 @@ class Feed(ABC):
             is_busy, idle_s = self.answers.is_busy or self._filling is not None, self._idle_s()
             while self._waiting_to_settle and not is_busy:
                 self._waiting_to_settle.pop().set()
+            quiet_s = 0 if self._waiting_to_settle else max(0.0, self._quiet_until - time.monotonic())
             try:
-                command = self._commands.get(timeout=0 if is_busy else idle_s)
+                command = self._commands.get(timeout=quiet_s if is_busy else idle_s)
             except queue.Empty:
                 command = self._work if is_busy and idle_s != 0 else self._on_idle
             if command is None:
@@ -240,6 +250,13 @@ class Feed(ABC):
     def _timeline(self) -> Timeline | None:
         if (span := self._reader.span()) is None:
             return None
-        changes = [(change.time, change.incident) for change in self._reader.changes()]
-        incidents = tuple((a[0], b[0]) for a, b in pairwise([*changes, (span.end, None)]) if a[1])
-        return Timeline(span.start, span.end, incidents, tuple(self._reader.gap_ends()))
+        if self._known_timeline is None or self._known_timeline[:2] != (span.start, span.end):
+            changes = [(change.time, change.incident) for change in self._reader.changes()]
+            incidents: list[tuple[float, float]] = []
+            for (start, cause), (end, _) in pairwise([*changes, (span.end, None)]):
+                if cause and incidents and 0 <= start - incidents[-1][1] < (span.end - span.start) / _FINEST_SHARE:
+                    incidents[-1] = incidents[-1][0], end
+                elif cause:
+                    incidents.append((start, end))
+            self._known_timeline = Timeline(span.start, span.end, tuple(incidents), tuple(self._reader.gap_ends()))
+        return self._known_timeline

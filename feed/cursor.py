@@ -11,34 +11,54 @@ from ..recording.reader import Reader
 
 _WARMING_SEGMENTS, _MOST_WARMING_SEGMENTS = 15, 120
 _MOST_REBUILT, _WARMING_TICKS = 16, 900
+_CHECKPOINT_EVERY, _MOST_CHECKPOINTS, _MOST_SESSIONS = 8, 48, 500
 
 
 class Cursor:
     def __init__(self, reader: Reader, on_tick: Callable[[int, Tick, bool], None] = lambda *_: None) -> None:
         """`on_tick` is told of each that is passed: its number, and whether a gap lies before it."""
-        self._reader, self._on_tick = reader, on_tick
+        self.reader, self._on_tick = reader, on_tick
         self._state: State | None = None
         self._ahead: deque[Sample] = deque()
         self._rebuilt: dict[int, State] = {}
+        self._checkpoints: dict[int, State] | None = None
+        """Of one that has sought: the state before some recent ticks, so that a move nearby replays only a few."""
+        self._is_warming = False
         self.number = -1
         self.tick: Tick | None = None
 
     def seek(self, number: int) -> None:
         """To that tick, or the nearest that there is."""
-        segment, ahead = self._reader.segment_before(number), number - self.number
-        is_near = segment <= self.number + 1 or (ahead <= _WARMING_TICKS and not self._reader.has_state(segment))
-        if self.tick is None or ahead < 0 or not is_near:
+        segment, ahead = self.reader.segment_before(number), number - self.number
+        is_near = segment <= self.number + 1 or (ahead <= _WARMING_TICKS and not self.reader.has_state(segment))
+        checkpoints = self._checkpoints = {} if self._checkpoints is None else self._checkpoints
+        nearest = max((n for n in checkpoints if segment < n <= number), default=None)
+        if nearest is not None and not nearest - 1 <= self.number <= number:
+            self._ahead.clear()
+            self._state, self.number, self.tick = checkpoints[nearest], nearest - 1, None
+        elif self.tick is None or ahead < 0 or not is_near:
             self.start_at(segment)
         while (self.tick is None or self.number < number) and self.forward():
             pass
+        if self.tick is None and nearest is not None:  # That was the state after the last tick.
+            del checkpoints[nearest]
+            self.seek(nearest - 1)
+
+    def twin(self) -> "Cursor":
+        """One that moves by itself, and shares what it learns."""
+        twin = Cursor(self.reader, self._on_tick)
+        twin._checkpoints = self._checkpoints
+        return twin
 
     def start_at(self, segment: int) -> None:
         """Where its state was cached by another model, this one works its own out from the ticks before."""
         self._ahead.clear()
-        self._state = self._rebuilt.get(segment) or self._reader.cached_state(segment)
+        self._state = self._rebuilt.get(segment) or self.reader.cached_state(segment)
         self.number, self.tick = (segment if self._state else self._warming_start(segment)) - 1, None
+        self._is_warming = True
         while self.number + 1 < segment and self.forward():
             pass
+        self._is_warming = False
         if self._state:
             self._rebuilt = dict([*self._rebuilt.items(), (self.number + 1, self._state)][-_MOST_REBUILT:])
         self.tick = None
@@ -47,14 +67,14 @@ class Cursor:
         """None at the end, which a growing recording later moves."""
         after_gap = False
         if not self._ahead:
-            chunk = self._reader.chunk_from(self.number + 1)
+            chunk = self.reader.chunk_from(self.number + 1)
             if chunk is None:
                 return None
             after_gap = chunk.after_gap or chunk.first > self.number + 1  # By retention, or by damage.
             if after_gap or self._state is None:
-                segment = self._reader.segment_before(chunk.first)
-                self._state = self._reader.cached_state(segment) or state_from(
-                    self._reader.opening(segment), self._reader.config
+                segment = self.reader.segment_before(chunk.first)
+                self._state = self.reader.cached_state(segment) or state_from(
+                    self.reader.opening(segment), self.reader.config
                 )
             self.number, self._ahead = chunk.first - 1, deque(chunk.samples)
         assert self._state
@@ -62,15 +82,23 @@ class Cursor:
         self._state, tick, _ = step(before, sample)
         self.number += 1
         self._on_tick(self.number, tick, after_gap)
+        self._keep_checkpoint(self._state)
         stepped, self.tick = Stepped(before, sample, tick, after_gap and self.tick is not None), tick
         return stepped
 
     def __iter__(self) -> Iterator[Stepped]:
         return iter(self.forward, None)
 
+    def _keep_checkpoint(self, state: State) -> None:
+        checkpoints, is_crowded = self._checkpoints, state.sessions and len(state.sessions.sessions) > _MOST_SESSIONS
+        if checkpoints is not None and not ((self.number + 1) % _CHECKPOINT_EVERY or is_crowded or self._is_warming):
+            checkpoints[self.number + 1] = state
+            if len(checkpoints) > _MOST_CHECKPOINTS:
+                del checkpoints[max(checkpoints, key=lambda n: abs(n - self.number))]
+
     def _warming_start(self, segment: int) -> int:
         """Early enough to learn what is usual, also before an incident that is under way."""
-        reader, began = self._reader, None
+        reader, began = self.reader, None
         for change in reader.changes():
             if change.tick <= segment:
                 began = (change.tick if began is None else began) if change.incident else None

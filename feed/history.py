@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from ..model.history import Point, point_of
 from ..model.tick import Tick
-from ..recording.reader import Reader
 from .cursor import Cursor
 
 HISTORY_TICKS = 240
@@ -19,19 +18,19 @@ class History:
         if len(self._points) > 3 * HISTORY_TICKS:
             self._points = {n: point for n, point in self._points.items() if abs(n - number) <= HISTORY_TICKS + 60}
             self._run_starts &= self._points.keys()
-        self._points[number] = point_of(tick)
+        if number not in self._points:
+            self._points[number] = point_of(tick)
         if after_gap:
             self._run_starts.add(number)
 
     def up_to(self, number: int) -> tuple[Point, ...]:
         return tuple(self._points[n] for n in range(self._first(number), number + 1))
 
-    def fill(self, reader: Reader, number: int) -> Iterator[None]:
-        """Works out the points that are missing before a tick, a few at a time."""
+    def fill(self, cursor: Cursor, number: int) -> Iterator[None]:
+        """Works out the points that are missing before a tick, one at a time, with a cursor that notes them here."""
         first, tried = self._first(number), None
         while first != tried and first not in self._run_starts and 0 <= number - first < HISTORY_TICKS - 1:
-            cursor, tried = Cursor(reader, self.note), first
-            cursor.start_at(reader.segment_before(first - 1))
+            cursor.start_at(cursor.reader.segment_before((tried := first) - 1))
             while cursor.number < first - 1 and cursor.forward():
                 yield
             first = self._first(number)

@@ -4,7 +4,7 @@ import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import takewhile
 from typing import Generic, TypeVar
@@ -21,7 +21,7 @@ from .sums import Periods, SegmentSums
 
 Value = TypeVar("Value")
 Result = Callable[[], Value]
-_DETAILED_S = 1800
+_DETAILED_S, _SAMPLED_SEGMENTS = 3600, 60
 _SEARCHED_SEGMENTS, _SEARCHED_SESSIONS = 5, 200
 
 
@@ -41,10 +41,11 @@ class Query(ABC, Generic[Value]):
         """The share that is done, and a way to get the result so far. The last share is 1."""
 
 
-def _mixed(sums: SegmentSums, start: float, end: float) -> Iterator[tuple[float, Segment]]:
+def _mixed(sums: SegmentSums, start: float, end: float, most: int | None = None) -> Iterator[tuple[float, Segment]]:
     """In no order, so that the first few are a fair sample of the range."""
     segments = segments_between(sums.reader, start, end)
     random.Random(0).shuffle(segments)
+    segments = segments[:most]
     return ((done / (len(segments) + 1), segment) for done, segment in enumerate(segments, 1))
 
 
@@ -56,6 +57,8 @@ class Sum(Query[Breakdown]):
     only: Filter = ()
     with_strays: bool = False
     is_base: bool = False
+    most_segments: int | None = None
+    """If there are more, these are a sample."""
 
     @property
     def subject(self) -> Hashable:
@@ -67,7 +70,7 @@ class Sum(Query[Breakdown]):
 
     def run(self, sums: SegmentSums) -> Iterator[tuple[float, Result[Breakdown]]]:
         total = Breakdown(self.by)
-        for done, segment in _mixed(sums, self.start, self.end):
+        for done, segment in _mixed(sums, self.start, self.end, self.most_segments):
             total.add(sums.between(segment, self.start, self.end, self.by, self.only, with_strays=self.with_strays))
             total.trim(MOST_ROWS)
             yield done, lambda: total.regrouped(*self.by)
@@ -90,11 +93,16 @@ class Stacks(Query[Tally]):
         return round(self.end - self.start)
 
     def run(self, sums: SegmentSums) -> Iterator[tuple[float, Result[Tally]]]:
-        """A long range does without kernel states and statements where that lets the rollups serve."""
+        """A long range does without kernel states and statements where that lets the rollups serve.
+
+        Otherwise it rests on a sample of its minutes.
+        """
         filtered = set(dict(self.only))
         is_rolled_up = self.end - self.start > _DETAILED_S and filtered <= {"wait"}
         by = ("wait", "stack") if is_rolled_up else ("wait", "thread", "statement")
-        for done, result in Sum(self.start, self.end, by, self.only, filtered <= set(OF_STACKS)).run(sums):
+        most = None if is_rolled_up or self.end - self.start <= _DETAILED_S else _SAMPLED_SEGMENTS
+        query = Sum(self.start, self.end, by, self.only, filtered <= set(OF_STACKS), most_segments=most)
+        for done, result in query.run(sums):
             yield done, partial(self._tally, result)
 
     def _tally(self, result: Result[Breakdown]) -> Tally:
@@ -163,3 +171,23 @@ class Events(Query[list[Event]]):
 
     def run(self, sums: SegmentSums) -> Iterator[tuple[float, Result[list[Event]]]]:
         yield 1.0, partial(read_events, sums.reader)
+
+
+@dataclass(frozen=True)
+class Computed(Query[Value]):
+    """What takes too long to work out of one tick while a key waits."""
+
+    name: str
+    at: float
+    work: Result[Value] = field(compare=False)
+
+    @property
+    def subject(self) -> Hashable:
+        return self.name
+
+    @property
+    def length_s(self) -> float:
+        return 0
+
+    def run(self, sums: SegmentSums) -> Iterator[tuple[float, Result[Value]]]:
+        yield 1.0, self.work

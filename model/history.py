@@ -6,7 +6,7 @@ from .disks.latencies import Histogram, summed
 from .tick import Tick
 from .vitals import Vitals, vitals_of
 
-_MOST_DISKS = 24
+_MOST_DISKS, _LENDING_S = 24, 1.0
 
 
 class DiskPoint(NamedTuple):
@@ -57,6 +57,6 @@ def point_of(tick: Tick) -> Point:
             for disk in busy[:_MOST_DISKS]
         },
         len(busy) <= _MOST_DISKS and not tick.priming,
-        tick.load.by_wait() if tick.load.current else None,
+        tick.load.by_wait(_LENDING_S) if tick.load.current else None,
         vitals_of(tick),
     )

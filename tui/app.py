@@ -111,6 +111,8 @@ class DbtopApp(App[None], inherit_bindings=False):
 
     async def on_event(self, event: events.Event) -> None:
         """Keys that come right after one that opens a prompt wait for it."""
+        if isinstance(event, events.Key | events.MouseUp):
+            self._feed.give_way()
         if isinstance(event, events.Key | events.Paste) and self._prompt and self._prompt.is_open:
             await self._opening
             self._prompt.screen.set_focus(self._prompt.line)

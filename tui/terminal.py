@@ -2,6 +2,7 @@
 
 import asyncio
 import codecs
+import gc
 import os
 import select
 import signal
@@ -27,6 +28,8 @@ def run_screen(feed: Feed, theme: Theme, message: str | None, *, ascii_only: boo
     def on_start() -> None:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, app.exit)
+        # A full collection would walk all of Textual, and keep a key waiting for 50 ms.
+        gc.freeze()
         if message:
             app.controller.tell(message)
 

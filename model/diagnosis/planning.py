@@ -20,7 +20,7 @@ from .verdict import Verdict, causes_on, thresholds_of
 _HANGS = ("volume_suspended", "fs_frozen", "disk_hung", "disk_full")
 _BUSY_PCT, _FULL_PCT, _QUEUE_A_CORE = 85, 95, 6
 _STAYED_S, _SLOW_TURN_S = 1.0, 0.25
-_FLOOD_PER_S, _MOST_HOLDERS = 250, 6
+_FLOOD_PER_S, _MOST_HOLDERS, _LARGEST_TREE = 250, 6, 500
 _RARE_DUMPS_S, _CHANGES_S = 30, 10
 _CROWD, _TIGHT_PCT, _SERVED_WITHIN_S = 100, 70, 4
 
@@ -92,7 +92,8 @@ def _holders(facts: Facts, verdict: Verdict) -> tuple[int, ...]:
     """The findings' own first, and then the others that the blocking tree shows."""
     findings = [suspicion.finding for suspicion in (*verdict.suspicions.values(), *verdict.warnings.values())]
     named = [n for finding in findings for n in (finding.blocker, *finding.candidates[:1])]
-    tree = blocking_tree(facts) if any(finding.blocker for finding in findings) else []
+    has_tree = any(finding.blocker for finding in findings) and len(facts.active) <= _LARGEST_TREE
+    tree = blocking_tree(facts) if has_tree else []
     others = (*tree, *(branch for root in tree for branch in root.holders()))
     holders = dict.fromkeys(n for n in (*named, *(branch.node for branch in others)) if n and isinstance(n, int))
     return tuple(holders)[:_MOST_HOLDERS]

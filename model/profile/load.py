@@ -36,10 +36,11 @@ class Load(Struct, frozen=True, omit_defaults=True):
             count, rows = count + 1, rows + len(look.rows)
         return mean_load(self.looks[-count:]) / qps if self.current and qps and rows else None
 
-    def by_wait(self) -> dict[str, float]:
-        """It sums to `now`."""
+    def by_wait(self, lending_s: float = WINDOW_S) -> dict[str, float]:
+        """It sums to `now`. Rows borrow their stacks from the looks of `lending_s` before."""
         since = self.looks[-self.current].time
-        return {wait: load for (wait,), load in aggregate(self.looks, ["wait"], lambda time: time >= since).loads()}
+        near = [look for look in self.looks if since - look.time < lending_s] if lending_s < WINDOW_S else self.looks
+        return {wait: load for (wait,), load in aggregate(near, ["wait"], lambda time: time >= since).loads()}
 
     def window(self, *by: str) -> Breakdown:
         return aggregate(self.looks, by, digests=self.digests)

@@ -62,8 +62,12 @@ def test_a_chart_holds_all_the_load_and_each_column_its_own(recorded, step_s):
 
 def test_the_plots_are_the_same_whichever_way_a_tick_was_reached(recorded):
     reader, chance, history = FileReader(str(recorded[0])), random.Random(3), History()
-    cursor, points = Cursor(reader, history.note), [point_of(stepped.tick) for stepped in steps_of(recorded[0])]
-    for _ in range(12):
-        cursor.seek(number := chance.choice([chance.randrange(SECONDS), max(0, cursor.number - 1)]))
-        list(history.fill(reader, number))
+    cursor, ticks = Cursor(reader, history.note), [stepped.tick for stepped in steps_of(recorded[0])]
+    points = list(map(point_of, ticks))
+    for _ in range(25):
+        cursor.seek(
+            number := chance.choice([chance.randrange(SECONDS), max(0, cursor.number - 1), max(0, cursor.number - 60)])
+        )
+        assert cursor.tick == ticks[number]
+        list(history.fill(cursor.twin(), number))
         assert list(history.up_to(number)) == points[: number + 1][-240:]

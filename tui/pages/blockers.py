@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
+from ...feed.queries import Computed
 from ...model.config import Config
 from ...model.diagnosis.blocking_tree import Branch, blocking_tree
 from ...model.diagnosis.facts import Facts
@@ -11,11 +13,13 @@ from ...model.diagnosis.wait_graph import Node
 from ...model.profile.statements import normalised
 from ...model.sessions import Session
 from ...model.text import counted, duration
+from ...model.tick import Tick
 from ..context import RenderContext
 from ..lines import Line, cell, heading, on, wrapped
 from ..targets import row
 from .connections import kill_statement
 
+_CROWD = 300
 _MOST_APART, _MOST_KINDS, _DEEPEST, _TOLD_APART = 3, 200, 8, 200
 
 
@@ -29,15 +33,19 @@ class Row(NamedTuple):
     flag: str = ""
 
 
-_last: tuple[Facts, list[Row]] | None = None
-
-
 def _tree(context: RenderContext) -> tuple[Facts, list[Row]]:
-    global _last  # Keys redraw a tick many times, and thousands of connections take a while.
-    if _last is None or _last[0].tick is not context.tick:
-        facts = Facts(context.tick, Config())
-        _last = facts, _rows(facts)
-    return _last
+    """That of a crowd comes a moment later."""
+    tick = context.tick
+    if tick.sessions is None or len(tick.sessions.sessions) <= _CROWD:
+        return _built(tick)
+    answer = context.ask(Computed("the blocking tree", tick.at, partial(_built, tick)))
+    is_near = answer and abs(answer.value[0].tick.at - tick.at) <= 3 * (tick.interval_s or 1)
+    return answer.value if answer and is_near else (Facts(tick, Config()), [])
+
+
+def _built(tick: Tick) -> tuple[Facts, list[Row]]:
+    facts = Facts(tick, Config())
+    return facts, _rows(facts)
 
 
 def _rows(facts: Facts) -> list[Row]:
@@ -108,6 +116,8 @@ def draw(context: RenderContext) -> list[Line]:
 
 def _why_none(context: RenderContext) -> str:
     link = context.tick.link
+    if context.done < 1:
+        return "Working out who waits for whom."
     if link.state != "ok":
         return f"Who holds a lock takes SQL. {link.message or 'This source has none.'}"
     if not link.sees_others:

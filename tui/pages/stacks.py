@@ -38,10 +38,16 @@ def title(context: RenderContext, width: int, name: str = "Stacks") -> Line:
         parts.append(f"stopped by {sweep.dumper}" if sweep.dumper in STOPPING_DUMPERS else "none stopped")
         parts.append(duration(sweep.sweep_s))
     elif context.focus.has_range_stacks:
-        parts.append(f"{progress(context)}load over {range_text(*context.covered)}")
+        parts.append(f"{progress(context)}load over {range_text(*context.covered)}{_basis(context, tally)}")
     elif tally:
         parts.append(f"load over the last {duration(round(tally.watched_s))}, none stopped")
     return heading(name, width, "3", ", ".join(parts), opens="stacks")
+
+
+def _basis(context: RenderContext, tally: Tally | None) -> str:
+    start, end = context.covered
+    is_part = tally and end - start > 600 and tally.watched_s < 0.9 * (end - start)
+    return f", from {duration(round(tally.watched_s))} of it" if tally and is_part else ""
 
 
 def preamble(context: RenderContext, width: int) -> list[Line]:
@@ -94,7 +100,8 @@ def summary(context: RenderContext, width: int, height: int) -> list[Line]:
 def of_range(context: RenderContext, most: int, *more: tuple[str, str | None]) -> list[Line]:
     """The largest of the range and filter, and of `more` conditions."""
     answer = context.ask(Stacks(*context.period, tuple(dict((*context.focus.only, *more)).items())))
-    lines = [heading("Stacks", context.width, "3", "of the selected row" if more else "", opens="stacks")]
+    remark = "of the selected row" * bool(more) + _basis(context, answer.value if answer else None)
+    lines = [heading("Stacks", context.width, "3", remark.removeprefix(", "), opens="stacks")]
     for count, group in answer.value.rows(GroupFilter())[0][:most] if answer else ():
         amount = answer.value.shown(count) if answer else ""
         lines.append(row(row_line(amount, group), "drilling.stacks_of", more, group.key))
