@@ -26,13 +26,17 @@ class ServerSampler:
         self._lock = threading.Lock()
         self._open: tuple[Target, NativeDumper] | None = None
         self._is_denied, self._retry_at = False, 0.0
-        self.glanced_s = 0.0
-        """The CPU time that its process has spent on looks."""
+        self._spent = threading.local()
         self.problem: str | None = None
 
     @property
     def may_glance(self) -> bool:
         return self._is_allowed and not self._is_denied and self._locator.locate().process is not None
+
+    @property
+    def glanced_s(self) -> float:
+        """The CPU time that its process has spent on looks for the calling thread."""
+        return getattr(self._spent, "seconds", 0.0)
 
     @property
     def cpu_s(self) -> float:
@@ -51,7 +55,7 @@ class ServerSampler:
             if self._is_denied:
                 return None
             began, rows, self.problem = dumper.cpu_s, dumper.glance(asked, meanwhile), None
-            self.glanced_s += max(0.0, dumper.cpu_s - began)
+            self._spent.seconds = self.glanced_s + max(0.0, dumper.cpu_s - began)
             return rows
         except TargetGone:
             return None

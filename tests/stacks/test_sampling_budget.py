@@ -2,6 +2,8 @@
 
 import os
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -9,8 +11,11 @@ import pytest
 from dbtop.collectors import budget
 from dbtop.collectors.mysql.locator import Located
 from dbtop.collectors.process.discovery import describe
+from dbtop.collectors.stacks.glances import Glance
+from dbtop.collectors.stacks.server_sampler import ServerSampler
 from dbtop.engine import sampling
 from dbtop.model.stacks.sweep import Sweep
+from lab.programs import running
 
 SECONDS = 1000
 
@@ -44,3 +49,12 @@ def test_automatic_sampling_keeps_to_a_twentieth_of_a_core(monkeypatch):
         assert was_read.wait(30)
     sampler.close()
     assert dumper.cpu_s == pytest.approx(1 + 0.05 * SECONDS, abs=1)
+
+
+def test_one_threads_glance_is_not_charged_to_anothers_look():
+    """Both kinds of look would count the loading of symbols, and the pace forgives only one."""
+    with running("sleep", "60") as program:
+        locator = SimpleNamespace(locate=lambda: Located(describe(program.pid)))
+        with closing(ServerSampler(locator, may_glance=True)) as sampler, ThreadPoolExecutor(1) as other:
+            assert other.submit(lambda: (sampler.glance(Glance(None)), sampler.glanced_s)[1]).result() > 0
+            assert sampler.glanced_s == 0
