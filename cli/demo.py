@@ -15,6 +15,6 @@ def run(arguments: list[str]) -> int:
     parser = Parser("demo", "Replay a recording of MySQL 8.4 through five stalls and a hiccup.", _EXAMPLES)
     add_replay_flags(parser)
     with as_file(files("dbtop.recording") / "demo.dbtop") as path:
-        parser.set_defaults(path=str(path), follow=False, start=None, end=None, baseline=[], redo_capacity=None)
+        parser.set_defaults(paths=[str(path)], follow=False, start=None, end=None, baseline=[], redo_capacity=None)
         parser.set_defaults(config=None)
         return replay(parser.parse_args(arguments), saves_marks=False)

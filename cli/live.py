@@ -27,8 +27,8 @@ commands, each with its own --help:
   dbtop profile [PATH]  load by wait, statement, user or function, live or from a recording
   dbtop pmp [FILE...]   aggregated stacks, as pt-pmp gives them
   dbtop record FILE     record without a screen
-  dbtop replay PATH     replay or follow a recording, or read another tool's capture
-  dbtop report PATH     an incident report in Markdown
+  dbtop replay PATH     replay or follow a recording, or what pt-stalk and others saved
+  dbtop report PATH     an incident report, in Markdown or HTML
   dbtop doctor          what works on this box, and the remedy for what does not
   dbtop demo            replay a small, real recording"""
 _EXAMPLES = """\

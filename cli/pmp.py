@@ -14,7 +14,6 @@ from ..collectors.process.target import Target
 from ..collectors.process.trust import is_trusted
 from ..collectors.stacks.choose import open_dumper
 from ..collectors.stacks.options import SamplerOptions
-from ..export.profiles import profile_lines
 from ..export.sweeps import dump_lines, sweep_json
 from ..model.errors import DbtopError, UsageError
 from ..model.stacks.profile import Profile, ThreadFilter
@@ -22,6 +21,7 @@ from ..model.stacks.sweep import DUMPERS, Sweep
 from ..system.private_files import open_own_file
 from .arguments import Parser, pattern, real_number, whole_number
 from .messages import Notes, Progress, say
+from .stack_formats import STACK_FORMATS, check_output, print_stacks
 
 _EXAMPLES = """\
   dbtop pmp                          one sample of the local server, stopping no thread
@@ -39,6 +39,7 @@ def run(arguments: list[str]) -> int:
         say("--readnever applies only to `-d gdb`, and is ignored.")
     if options.files and (options.pid or options.binary or options.save_samples):
         raise UsageError("-p, -b and -k are for a running process. Leave them out when you give files.")
+    check_output(options.format)
     only = ThreadFilter(options.tids, options.thread_name, options.state or "")
     profile = Profile(options.lines, fold_idle=options.fold_idle)
     progress, failure, began = Progress(), None, time.time()
@@ -65,7 +66,7 @@ def run(arguments: list[str]) -> int:
     if seen and options.format != "json":
         if options.format == "pmp" and not reads_files:
             print(time.strftime("%a %b %e %H:%M:%S %Z %Y", time.localtime(began)))
-        sys.stdout.writelines(profile_lines(profile, options.format))
+        print_stacks(profile, options.format)
     if seen and not kept:
         say(f"None of the {seen} threads passed the filters.{_NO_STATES if reads_files else ''}")
     if failure:
@@ -76,7 +77,7 @@ def run(arguments: list[str]) -> int:
 def _parser() -> Parser:
     parser = Parser("pmp", "Sample a process's stacks, or read saved dumps, and count the identical ones.", _EXAMPLES)
     add = parser.add_argument
-    add("files", nargs="*", metavar="FILE", help="gdb, pstack, eu-stack, quickstack or folded text; - is stdin")
+    add("files", nargs="*", metavar="FILE", help="from gdb, eu-stack, coredumpctl, perf, pt-pmp and others; - is stdin")
     add("-b", "--binary", metavar="NAME", help="the process's name (default: mysqld or mariadbd)")
     add("-p", "--pid", type=whole_number(1), help="the process's id; overrides -b")
     add("-d", "--dumper", choices=DUMPERS, help="default: native, or py-spy for Python. The others stop threads")
@@ -88,7 +89,7 @@ def _parser() -> Parser:
     add("--thread-name", type=pattern, metavar="RE", help="only threads whose name matches")
     add("--state", type=_states, metavar="RSDT", help="only threads in these kernel states")
     add("--fold-idle", action="store_true", help="count idle threads on one row")
-    add("--format", choices=("pmp", "json", "folded", "speedscope", "svg"), default="pmp")
+    add("--format", choices=("json", *STACK_FORMATS), default="pmp")
     add("--source-lines", action="store_true", help="add file and line, where there is debug information")
     add("--kernel-stacks", action="store_true", help="in JSON, a kernel stack for every blocked thread, not only D")
     add("--readnever", action="store_true", help="with -d gdb: read no debug information")
@@ -118,7 +119,7 @@ def _has_piped_input(options: argparse.Namespace) -> bool:
 
 
 def _file_sweeps(paths: list[str], progress: Progress) -> Iterator[Sweep]:
-    from ..importers.stack_dumps import read_dump_file
+    from ..importers.stacks.dumps import read_dump_file
     from ..system.text_files import open_input
 
     for path in paths:
@@ -126,7 +127,7 @@ def _file_sweeps(paths: list[str], progress: Progress) -> Iterator[Sweep]:
             raise UsageError(f"There is no file {path}. For a process, use -p {path}.")
         with open_input(path) as stream:
             status = os.fstat(stream.fileno())
-            for sweep in read_dump_file(stream, "Standard input" if path == "-" else path):
+            for sweep in read_dump_file(stream, "Standard input" if path == "-" else path, say):
                 if stat.S_ISREG(status.st_mode):
                     progress.show(stream.tell(), status.st_size, path)
                 yield sweep

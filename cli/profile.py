@@ -10,17 +10,17 @@ from functools import partial
 
 from ..export.breakdowns import Stretch, profile_json, profile_table, stack_profile
 from ..export.fields import moment
-from ..export.profiles import profile_lines
 from ..model.errors import DbtopError, UsageError
 from ..model.profile.aggregate import DIMENSIONS, MOST_ROWS, Breakdown, aggregate
 from ..model.profile.looks import DigestReading, Look
+from ..model.step import Given
 from ..model.tick import Tick
-from ..recording.files import FileReader
 from ..recording.reader import Reader
 from ..recording.rollups import profile_between
 from .arguments import Parser, real_number, whole_number
 from .connection import add_connection_flags, parse_with_password
 from .messages import Notes, Progress, say
+from .stack_formats import STACK_FORMATS, check_output, print_stacks
 from .times import add_time_flags, time_range
 
 _EXAMPLES = """\
@@ -29,7 +29,6 @@ _EXAMPLES = """\
   dbtop profile night.dbtop --from 03:10 --to 03:20 --vs 02:00..03:00
   dbtop profile night.dbtop --format svg > night.svg
 """
-_STACK_FORMATS = ("pmp", "folded", "speedscope", "svg")
 _NO_STACK = (
     "No stack was read. That takes a connection at work, root on the server's own box, "
     "and on MySQL a login that may read performance_schema."
@@ -39,17 +38,18 @@ _PATIENCE_S = 5.0
 
 def run(arguments: list[str]) -> int:
     options = parse_with_password(_parser(), arguments)
-    has_stacks = options.format in _STACK_FORMATS
+    has_stacks = options.format in STACK_FORMATS
     if has_stacks and (options.vs or options.by):
         raise UsageError(f"--format {options.format} gives stacks. Leave out --by and --vs, or use text or json.")
-    if options.path and options.seconds:
+    if options.paths and options.seconds:
         raise UsageError("--seconds is for a running server. Choose a part of a recording with --from and --to.")
+    check_output(options.format)
     by = ("wait", "stack") if has_stacks else options.by or ("wait", "statement")
-    main, other = _recorded(options, by) if options.path else (_live(options, by), None)
+    main, other = _recorded(options, by) if options.paths else (_live(options, by), None)
     if has_stacks:
         if not any(stack for _, stack in main.breakdown.spent_s):
             say(_NO_STACK)
-        sys.stdout.writelines(profile_lines(stack_profile(main.breakdown), options.format))
+        print_stacks(stack_profile(main.breakdown), options.format)
     elif options.format == "json":
         print(profile_json(main, other), end="")
     else:
@@ -62,9 +62,9 @@ def _parser() -> Parser:
     description = "Print the load: the mean number of connections that are at work or waiting."
     parser = Parser("profile", description, _EXAMPLES, short_help=False)
     add = parser.add_argument
-    add("path", nargs="?", metavar="PATH", help="a recording (default: the running server)")
+    add("paths", nargs="*", metavar="PATH", help="a recording, or saved process lists (default: the running server)")
     add("--by", type=_dimensions, metavar="A,B", help=f"of {', '.join(DIMENSIONS)} (default: wait,statement)")
-    add("--format", choices=("text", "json", *_STACK_FORMATS), default="text", help="stacks count milliseconds")
+    add("--format", choices=("text", "json", *STACK_FORMATS), default="text", help="stacks count milliseconds")
     add("--limit", type=whole_number(0), default=30, metavar="N", help="the rows of text; 0 is all (default: 30)")
     recording = parser.add_argument_group("from a recording")
     add_time_flags(recording)
@@ -88,7 +88,7 @@ def _dimensions(text: str) -> tuple[str, ...]:
 
 
 def _recorded(options: argparse.Namespace, by: tuple[str, ...]) -> tuple[Stretch, Stretch | None]:
-    reader = FileReader(options.path)
+    reader = _open(options.paths)
     main, other = _stretch(reader, by, options.start, options.end), None
     if options.vs is not None:
         start, dots, end = options.vs.partition("..")
@@ -98,6 +98,12 @@ def _recorded(options: argparse.Namespace, by: tuple[str, ...]) -> tuple[Stretch
     if reader.problem:
         say(reader.problem)
     return main, other
+
+
+def _open(paths: list[str]) -> Reader:
+    from ..feed.opening import open_source
+
+    return open_source(paths, Given(), say)[0]
 
 
 def _stretch(reader: Reader, by: tuple[str, ...], start_text: str | None, end_text: str | None) -> Stretch:
@@ -114,7 +120,8 @@ def _stretch(reader: Reader, by: tuple[str, ...], start_text: str | None, end_te
     if not breakdown.watched_s:
         raise DbtopError(
             f"{reader.name} has no looks in that time. {covers}, but has none in a gap, while neither SQL nor threads "
-            "could be read, under --sample-rate 0, or where an older dbtop recorded it."
+            "could be read, under --sample-rate 0, where an older dbtop recorded it, "
+            "or in files without a process list."
         )
     return Stretch(max(bounds[0], extent[0]), min(bounds[1], extent[1]), breakdown)
 

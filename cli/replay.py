@@ -20,7 +20,8 @@ from .sources import add_source_flags, open_path, say_damage
 _EXAMPLES = """\
   dbtop replay night.dbtop --from 03:05         open the screen there; ] jumps to the next finding
   dbtop replay --follow /var/lib/dbtop/db3.dbtop  watch a colleague's live recording
-  dbtop replay diskstats.txt --format text      a pt-diskstats capture
+  dbtop replay pt-stalk.tar.gz                  what pt-stalk collected
+  dbtop replay iostat.txt --format text
   dbtop replay status.txt --redo-capacity 2G --format json
 """
 
@@ -30,7 +31,7 @@ def run(arguments: list[str]) -> int:
     add_source_flags(parser)
     add_replay_flags(parser)
     parser.add_argument("--follow", action="store_true", help="keep up with a recording that is being written")
-    return replay(parser.parse_args(arguments))
+    return replay(parser.parse_intermixed_args(arguments))
 
 
 def add_replay_flags(parser: argparse.ArgumentParser) -> None:

@@ -16,7 +16,9 @@ from .times import add_time_flags, time_range
 
 def add_source_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("path", metavar="PATH", help="a recording, a pt-diskstats capture or a saved InnoDB status; - is stdin")
+    add(
+        "paths", nargs="+", metavar="PATH", help="a recording, or what pt-stalk, mysql, iostat or sar saved; - is stdin"
+    )
     add_time_flags(parser)
     add(
         "--redo-capacity",
@@ -32,14 +34,14 @@ def open_path(options: argparse.Namespace, *, may_grow: bool = False) -> tuple[R
     """Also turns `start` and `end` in the options into seconds since 1970. If it `may_grow`, they may lie ahead."""
     config = load_config(options.config) if options.config else None
     given = Given(dict(options.baseline), options.redo_capacity, config=config or Config())
-    reader, is_recording = open_source(options.path, given)
+    reader, is_recording = open_source(options.paths, given, say)
     reader.config = config
     if is_recording and (given.baselines or given.redo_capacity):
         say("--redo-capacity and --baseline are for other tools' captures. A recording has its own.")
     if reader.chunk_from(0) is None and reader.problem:
         raise DbtopError(reader.problem)
     options.start, options.end = time_range(reader, options.start, options.end, may_grow=may_grow)
-    return reader, MarksFile(options.path) if is_recording else None
+    return reader, MarksFile(options.paths[0]) if is_recording else None
 
 
 def say_damage(reader: Reader) -> None:

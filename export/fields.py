@@ -16,6 +16,7 @@ from ..model.replication import Replica
 from ..model.sample import Filesystem
 from ..model.stacks.groups import Group
 from ..model.stacks.names import basename
+from ..model.streams import DATED, UNDATED
 from ..model.text import UNKNOWN, counted, duration, latency, number, size
 from ..model.tick import Tick
 
@@ -29,11 +30,13 @@ class Column(NamedTuple):
 
 
 def clock(epoch: float, form: str = "%H:%M:%S") -> str:
-    return time.strftime(form, time.localtime(epoch)) if epoch else "time unknown"
+    if epoch < UNDATED:
+        return "time unknown" + f" +{epoch:.0f} s" * (epoch >= 1)
+    return time.strftime(form, time.localtime(epoch))
 
 
 def moment(epoch: float) -> str:
-    return clock(epoch, "%Y-%m-%d %H:%M:%S")
+    return clock(epoch, "%Y-%m-%d %H:%M:%S" if epoch >= DATED else "%H:%M:%S")
 
 
 def count(value: int | None) -> str:
@@ -110,6 +113,8 @@ def redo_absence(tick: Tick) -> str:
     """Why there are no redo figures."""
     if tick.redo_note:
         return tick.redo_note
+    if tick.link.is_saved:
+        return "The files have no redo figures for this time."
     if tick.link.state != "ok":
         return f"Redo figures need SQL. {tick.link.message or 'This source has none.'}"
     return next((note for note in tick.notes if "GRANT PROCESS" in note), "Waiting for InnoDB's status.")

@@ -2,22 +2,21 @@
 
 import zlib
 from collections.abc import Iterator
-from html import escape
 from importlib.resources import files
 
-from ..model.stacks.flame import boxes, flame_tree
+from ..model.stacks.flame import Box, boxes, flame_tree
 from ..model.stacks.profile import Profile
+from .markup import escaped
 
 _WIDTH, _MARGIN, _ROW, _HEADING = 1200, 10, 17, 46
 _CHARACTER = 7.3
-_NARROWEST = 0.1
+_INNER = _WIDTH - 2 * _MARGIN
+_NARROWEST, _MOST_INLINE = 0.1, 2000
 
 
 def svg_lines(profile: Profile) -> Iterator[str]:
     root = flame_tree(profile.counts)
-    total = max(root.count, 1)
-    scale = (_WIDTH - 2 * _MARGIN) / total
-    drawn = list(boxes(root, _NARROWEST / scale))
+    drawn = list(boxes(root, _NARROWEST * max(root.count, 1) / _INNER))
     height = _HEADING + _ROW * (max(box.depth for box in drawn) + 1) + _MARGIN
     yield (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" height="{height}" viewBox="0 0 {_WIDTH} {height}" '
@@ -25,15 +24,35 @@ def svg_lines(profile: Profile) -> Iterator[str]:
         f'<text x="{_MARGIN}" y="24" font-size="16">dbtop: {root.count} {profile.unit}</text>\n'
         f'<text x="{_WIDTH - _MARGIN}" y="24" text-anchor="end">Click a frame to zoom. Press / to search.</text>\n'
     )
+    yield from _frames(drawn, height, profile.unit)
+    yield f"<script><![CDATA[\n{files('dbtop.export').joinpath('flame.js').read_text()}]]></script>\n</svg>\n"
+
+
+def inline_svg(profile: Profile) -> str:
+    """For a page of HTML: without a script, and with only its widest frames."""
+    root = flame_tree(profile.counts)
+    drawn = sorted(boxes(root, max(root.count, 1) / _INNER), key=lambda box: (-box.node.count, box.depth))[
+        :_MOST_INLINE
+    ]
+    height = _ROW * (max(box.depth for box in drawn) + 1) + _MARGIN
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {height}" role="img" aria-label="Flame graph" '
+        f'font-family="monospace" font-size="12">{"".join(_frames(drawn, height, profile.unit))}</svg>'
+    )
+
+
+def _frames(drawn: list[Box], height: int, unit: str) -> Iterator[str]:
+    """The first is the root."""
+    total = max(drawn[0].node.count, 1)
+    scale = _INNER / total
     for node, depth, left in drawn:
         x, y, width = _MARGIN + left * scale, height - _MARGIN - _ROW * (depth + 1), node.count * scale
         yield (
-            f'<g data-left="{left}" data-count="{node.count}" data-depth="{depth}" data-name="{escape(node.name)}">'
-            f"<title>{escape(node.name)} ({node.count} {profile.unit}, {node.count / total:.1%})</title>"
+            f'<g data-left="{left}" data-count="{node.count}" data-depth="{depth}" data-name="{escaped(node.name)}">'
+            f"<title>{escaped(node.name)} ({node.count} {unit}, {node.count / total:.1%})</title>"
             f'<rect x="{x:.2f}" y="{y}" width="{width:.2f}" height="{_ROW - 1}" rx="2" fill="{_colour(node.name)}"/>'
-            f'<text x="{x + 3:.2f}" y="{y + 12}">{escape(_fitted(node.name, width))}</text></g>\n'
+            f'<text x="{x + 3:.2f}" y="{y + 12}">{escaped(_fitted(node.name, width))}</text></g>\n'
         )
-    yield f"<script><![CDATA[\n{files('dbtop.export').joinpath('flame.js').read_text()}]]></script>\n</svg>\n"
 
 
 def _fitted(name: str, width: float) -> str:

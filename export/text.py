@@ -1,10 +1,12 @@
 """A tick as a block of plain text."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from ..model.stacks.groups import GroupFilter, Tally
-from ..model.text import duration, number, printable
+from ..model.text import counted, duration, number, printable
 from ..model.tick import Tick
+from ..model.trends import HISTORY
 from . import fields
 
 _COLUMNS = [
@@ -43,6 +45,8 @@ def _lines(tick: Tick) -> Iterator[str]:
         yield f"redo{age}: {'; '.join([fields.redo_position(tick.redo), *fields.redo_pace(tick.redo)])}"
     elif tick.link.state == "ok":
         yield f"redo: {fields.redo_absence(tick)}"
+    if tick.innodb and tick.innodb.at == tick.at:
+        yield from (f"innodb: {line}" for line in innodb_lines(tick))
     if tick.new_sweep:
         yield from stack_lines(Tally([tick.new_sweep]), _TOP_STACKS)
 
@@ -60,6 +64,24 @@ def disk_lines(tick: Tick) -> Iterator[str]:
                 yield f"{name:{name_width}} {roles:{role_width}} {cells}  {disk.state}"
     yield from map(fields.filesystem_text, tick.filesystems)
     yield from map(fields.throttle_text, tick.throttles)
+
+
+def innodb_lines(tick: Tick) -> Iterator[str]:
+    """Of the last status text, if the tick is from one that was saved."""
+    if (reading := tick.innodb) is None:
+        return
+    for latch, count in Counter(wait.latch for wait in reading.semaphores).most_common(5):
+        longest_s = max(wait.waited_s for wait in reading.semaphores if wait.latch == latch)
+        yield f"{counted(count, 'wait')} on {latch}, of up to {longest_s:g} s."
+    if deadlock := reading.deadlock:
+        when = f" at {deadlock.when}" if deadlock.when else ""
+        yield f"The last deadlock was{when} on {deadlock.table or 'unnamed rows'}."
+        for n, statement in enumerate(deadlock.statements, 1):
+            yield f"Its transaction {n}{', which was rolled back,' * (n == deadlock.rolled_back)} ran: {statement}"
+    for title, figures in (("Pending", reading.pending), ("A second", reading.per_s)):
+        yield from [f"{title}: {', '.join(f'{value:g} {name}' for name, value in figures.items())}."] * bool(figures)
+    if (history := tick.activity.counter(HISTORY)) is not None:
+        yield f"The history list is {history} long."
 
 
 def stack_lines(tally: Tally, most: int) -> Iterator[str]:

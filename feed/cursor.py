@@ -15,9 +15,18 @@ _CHECKPOINT_EVERY, _MOST_CHECKPOINTS, _MOST_SESSIONS = 8, 48, 500
 
 
 class Cursor:
-    def __init__(self, reader: Reader, on_tick: Callable[[int, Tick, bool], None] = lambda *_: None) -> None:
-        """`on_tick` is told of each that is passed: its number, and whether a gap lies before it."""
-        self.reader, self._on_tick = reader, on_tick
+    def __init__(
+        self,
+        reader: Reader,
+        on_tick: Callable[[int, Tick, bool], None] = lambda *_: None,
+        *,
+        prepare: Callable[[Sample], Sample] | None = None,
+    ) -> None:
+        """`on_tick` is told of each that is passed: its number, and whether a gap lies before it.
+
+        `prepare` may change each sample first.
+        """
+        self.reader, self._on_tick, self._prepare = reader, on_tick, prepare
         self._state: State | None = None
         self._ahead: deque[Sample] = deque()
         self._rebuilt: dict[int, State] = {}
@@ -79,6 +88,7 @@ class Cursor:
             self.number, self._ahead = chunk.first - 1, deque(chunk.samples)
         assert self._state
         before, sample = self._state, self._ahead.popleft()
+        sample = self._prepare(sample) if self._prepare else sample
         self._state, tick, _ = step(before, sample)
         self.number += 1
         self._on_tick(self.number, tick, after_gap)
@@ -107,10 +117,15 @@ class Cursor:
 
 
 def stretch(
-    reader: Reader, start: float | None, end: float | None, wait: Callable[[], None] | None = None
+    reader: Reader,
+    start: float | None,
+    end: float | None,
+    wait: Callable[[], None] | None = None,
+    *,
+    prepare: Callable[[Sample], Sample] | None = None,
 ) -> Iterator[Stepped]:
     """The steps between two times. With `wait`, it calls that at the end of the recording and goes on."""
-    cursor, shown = Cursor(reader), None
+    cursor, shown = Cursor(reader, prepare=prepare), None
     if start:
         cursor.start_at(reader.segment_before(reader.tick_at(start)))
     while True:

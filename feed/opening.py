@@ -1,53 +1,48 @@
-"""Opening what `replay` and `report` are given: a recording, or another tool's capture."""
+"""Opening a recording, or other tools' captures as if they were one."""
 
 import io
-from collections.abc import Iterator
-from itertools import chain
+import os
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import cast
 
-from ..importers import pt_diskstats, saved_statuses
+from ..importers.captures.containers import members
+from ..importers.captures.files import Captures
+from ..importers.captures.joining import samples_of
 from ..model.errors import DbtopError
 from ..model.step import Given, State, Stepped, step
-from ..model.streams import Sample
 from ..recording.files import MAGIC, FileReader
 from ..recording.reader import Reader
-from ..system.text_files import open_input, pasted_lines
+from ..system.text_files import open_input
 from .memory_recording import MemoryRecording
 
-_LONGEST_PREAMBLE = 1 << 20
 
-
-def open_source(path: str, given: Given) -> tuple[Reader, bool]:
+def open_source(paths: Sequence[str], given: Given, say: Callable[[str], None]) -> tuple[Reader, bool]:
     """Also whether it is a recording file, beside which marks can be kept."""
-    name = "Standard input" if path == "-" else path
-    with open_input(path) as stream:
-        start = cast(io.BufferedReader, stream).peek(len(MAGIC))[: len(MAGIC)]
-        if not start:
-            raise DbtopError(f"{name} is empty. Check the path.")
-        if not MAGIC.startswith(start):
-            recording, state = MemoryRecording(name), State(given)
-            for sample in _capture_samples(pasted_lines(stream, name), name):
-                before = state
-                state, tick, _ = step(before, sample)
-                recording.add(Stepped(before, sample, tick))
-            recording.flush()
-            return recording.reader, False
-    if path == "-":
+    captures, names = Captures(), ["Standard input" if path == "-" else path for path in paths]
+    for path, name in zip(paths, names, strict=True):
+        with nullcontext() if os.path.isdir(path) else open_input(path) as stream:
+            start = cast(io.BufferedReader, stream).peek(len(MAGIC))[: len(MAGIC)] if stream else b"folder"
+            if not start and len(paths) == 1:
+                raise DbtopError(f"{name} is empty. Check the path.")
+            if start and MAGIC.startswith(start):
+                return _recording(paths), True
+            if start:
+                captures.read(name, members(path, stream))
+    for line in captures.left_out():
+        say(line)
+    name = names[0] + f" and {len(names) - 1} more" * (len(names) > 1)
+    recording, state = MemoryRecording(name), State(given)
+    for sample in samples_of(captures, name):
+        before, (state, tick, _) = state, step(state, sample)
+        recording.add(Stepped(before, sample, tick))
+    recording.flush()
+    return recording.reader, False
+
+
+def _recording(paths: Sequence[str]) -> Reader:
+    if len(paths) > 1:
+        raise DbtopError("A recording cannot be joined with other files. Give it alone.")
+    if paths[0] == "-":
         raise DbtopError("A recording cannot be read from standard input. Give its path.")
-    return FileReader(path), True
-
-
-def _capture_samples(lines: Iterator[str], name: str) -> Iterator[Sample]:
-    seen, size = [], 0
-    for line in lines:
-        seen.append(line)
-        if saved_statuses.is_capture_line(line):
-            return saved_statuses.status_samples(chain(seen, lines), name)
-        if pt_diskstats.is_capture_line(line):
-            return pt_diskstats.disk_samples(chain(seen, lines), name)
-        if (size := size + len(line) + 1) > _LONGEST_PREAMBLE:
-            break
-    raise DbtopError(
-        f"{name} is not a dbtop recording, a pt-diskstats capture or a saved SHOW ENGINE INNODB STATUS. "
-        "For a stack dump, use `dbtop pmp`."
-    )
+    return FileReader(paths[0])

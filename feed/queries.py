@@ -41,6 +41,11 @@ class Query(ABC, Generic[Value]):
         """The share that is done, and a way to get the result so far. The last share is 1."""
 
 
+def whole_result(query: Query[Value], sums: SegmentSums) -> Value:
+    *_, (_, result) = query.run(sums)
+    return result()
+
+
 def _mixed(sums: SegmentSums, start: float, end: float, most: int | None = None) -> Iterator[tuple[float, Segment]]:
     """In no order, so that the first few are a fair sample of the range."""
     segments = segments_between(sums.reader, start, end)

@@ -21,6 +21,10 @@ _MILESTONE = re.compile(
 _NOISE = re.compile(r"Aborted connection|deprecated|self signed|Insecure configuration|unknown variable|'loose")
 
 
+def is_log_line(line: str) -> bool:
+    return bool(_LINE.match(line) or _CRASH.search(line, 0, 100))
+
+
 def parse_log(lines: Iterable[str], now: float) -> Iterator[LogLine]:
     """A crash's own lines have no full time, and get `now`. What follows them quotes queries, and is left out."""
     for line in lines:

@@ -13,7 +13,7 @@ _NEXT_HEADING = re.compile(r"^[ \t>]*-{4,}", re.MULTILINE)
 # Old servers print an LSN as two 32-bit words.
 _FIGURE = re.compile(r"^[ \t>|]*([A-Z][A-Za-z ]*[a-z])[ \t]+(\d{1,20})(?:[ \t]+(\d{1,10}))?[ \t|]*$", re.MULTILINE)
 _TRANSACTION = re.compile(
-    r"^---TRANSACTION \(?(?P<id>\w+)\)?, ACTIVE (?P<prepared>\(PREPARED\) )?(?P<age>\d{1,10}) sec.*\n"
+    r"^---TRANSACTION \(?(?P<id>\w+(?: \d+)?)\)?, ACTIVE (?P<prepared>\(PREPARED\) )?(?P<age>\d{1,10}) sec.*\n"
     r"(?:mysql tables in use .*\n)?"
     r"(?P<doing>LOCK WAIT |ROLLING BACK |COMMITTING )?"
     r"(?:(?P<locks>\d{1,20}) lock struct\(s\), heap size \d+, (?P<rows>\d{1,20}) row lock\(s\))?"

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from .diagnosis.finding import UNKNOWN, Finding
+from .diagnosis.finding import STALLED, UNKNOWN, Finding
 from .diagnosis.verdict import CLEARS_AFTER_S
 from .disks.device import STATES, Disk
 from .events import Change, LogLine
@@ -42,6 +42,13 @@ class Incident:
     def finding(self) -> Finding | None:
         return self.worst.findings[0] if self.worst.findings else None
 
+    @property
+    def harm(self) -> float:
+        """Roughly, the time that clients lost."""
+        finding = self.finding
+        is_stalled = finding is not None and finding.severity == STALLED
+        return (self.end - self.start + 1) * ((finding and finding.threads) or 1) * (3 if is_stalled else 1)
+
 
 @dataclass
 class DiskPeaks:
@@ -78,6 +85,9 @@ class Summary:
         self.latest_redo: Tick | None = None
         self.calm_tally = Tally()
         """Samples taken outside any incident."""
+        self.notes: dict[str, None] = {}
+        """What other tools' files lack."""
+        self.was_served = False
         self._open: Incident | None = None
 
     def add(self, stepped: Stepped) -> None:
@@ -85,17 +95,28 @@ class Summary:
         if stepped.after_gap and self.last:
             self.gaps.append((self.last.time, tick.time))
             self._open = None
-        self.first, self.last, self.ticks = self.first or tick, tick, self.ticks + (not tick.priming)
+        self.ticks += not tick.priming
         self._add_to_incident(tick)
         tally = self._open.tally if self._open and tick.incident else self.calm_tally
         if tick.new_sweep and tally.sweeps < _MOST_SWEEPS:
             tally.add(tick.new_sweep)
-        if len(self.events) < _MOST_EVENTS:
-            events: tuple[LogLine | Change, ...] = (*tick.events.lines, *tick.events.changes)
-            self.events |= dict.fromkeys(event for event in events if event.time >= self.first.time)
         self.hiccups += tick.hiccups.ended
         for warning in tick.warnings:
             self.warnings[warning.cause] = self.warnings.get(warning.cause, (tick.time,))[0], warning
+        self.glance(tick)
+
+    def close_incident(self) -> None:
+        """The next tick does not follow the last."""
+        self._open = None
+
+    def glance(self, tick: Tick) -> None:
+        """What a tick tells without those round it."""
+        self.first, self.last = self.first or tick, tick
+        self.was_served |= tick.has_status and tick.activity.qps is not None
+        self.notes |= dict.fromkeys(tick.notes if tick.link.is_saved else ())
+        if len(self.events) < _MOST_EVENTS:
+            events: tuple[LogLine | Change, ...] = (*tick.events.lines, *tick.events.changes)
+            self.events |= dict.fromkeys(e for e in events if e.time >= self.first.time or tick.link.is_saved)
         for disk in tick.disks:
             peaks = self.disks.get(disk.name) or self.disks.setdefault(disk.name, DiskPeaks(disk, disk.state))
             peaks.ticks_in[disk.state] += not tick.priming

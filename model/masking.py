@@ -6,6 +6,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from .sessions import MetadataLock, SessionsReading
+from .streams import Sample, streams_of
 
 # Process lists cut queries short, so a quote or a comment may run to the end of the text.
 _TOKEN = re.compile(
@@ -67,6 +68,10 @@ def masked_sessions(listing: SessionsReading) -> SessionsReading:
 
     locks = listing.metadata_locks and unnamed(listing.metadata_locks)
     return replace(listing, sessions=sessions, metadata_locks=locks, user_locks=unnamed(listing.user_locks))
+
+
+def masked_sample(sample: Sample) -> Sample:
+    return replace(sample, streams=sample.streams | streams_of(map(masked_sessions, sample.all(SessionsReading))))
 
 
 def masked_message(message: str) -> str:

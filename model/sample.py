@@ -204,3 +204,5 @@ class Link(Observation, frozen=True):
     notes: tuple[str, ...] = ()
     sees_others: bool = True
     """False if the account lacks PROCESS, without which the server silently lists only its own connections."""
+    is_saved: bool = False
+    """It is all from other tools' files, so what is absent may only not have been saved."""

@@ -27,6 +27,7 @@ from .disks.storage import (
 from .errors import fault
 from .events import ErrorLogReading, Events, VariablesReading, advance_events
 from .host import HostLoad, ProcessLoad, advance_host, advance_process, is_other_process
+from .innodb import InnodbReading
 from .limits import Limits, LimitsReading, advance_limits
 from .plan import Plan
 from .profile.hiccups import Hiccups, advance_hiccups
@@ -97,6 +98,7 @@ class State(Struct, frozen=True, omit_defaults=True):
     trends: Trends = Trends()
     was_up: bool = False
     file_io: FilesReading | None = None
+    innodb: InnodbReading | None = None
 
 
 class Stepped(NamedTuple):
@@ -150,6 +152,7 @@ def step(state: State, sample: Sample) -> tuple[State, Tick, Plan]:
         was_up=state.was_up,
         dropped_events=state.storage.dropped_events,
         file_io=state.file_io,
+        innodb=state.innodb,
         notes=sample.notes + link.notes + trigger_notes(trigger, state.activity.reading) + notes,
         is_triggered=trigger is not None and state.trigger_hits >= trigger.cycles,
     )
@@ -256,6 +259,7 @@ def _absorb(state: State, sample: Sample, guard: _Guard) -> State:
         limits=limits,
         replication=replication,
         file_io=guard.latest(sample, FilesReading) or state.file_io,
+        innodb=guard.latest(sample, InnodbReading) or state.innodb,
         errors=guard.latest(sample, ErrorsReading) or state.errors,
         events=guard("the server's events", events, Events()),
         trends=guard("trends", partial(advance_trends, state.trends, layout, status, listing), Trends()),

@@ -6,6 +6,9 @@ from typing import Any, ClassVar, TypeVar
 
 from msgspec import Raw, Struct, msgpack
 
+UNDATED, DATED = 365 * 86_400, 2 * 365 * 86_400
+"""Files without times count from 0, and those with only a time of day from `UNDATED`."""
+
 
 class Observation(Struct, frozen=True, omit_defaults=True):
     """What a source saw, raw. Recordings store these, so a field may be added, with a default, but never changed."""

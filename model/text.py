@@ -1,5 +1,8 @@
 """Making untrusted text safe to show, and figures easy to read."""
 
+import math
+from collections.abc import Sequence
+
 UNKNOWN = "–"
 
 
@@ -54,3 +57,10 @@ def signed(change: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def round_top(values: Sequence[float | None], least: float, steps: Sequence[float] = (1, 2, 5, 10)) -> float:
+    """A step times a power of ten, so that the scale does not change with every tick."""
+    top = max((value for value in values if value), default=0)
+    power = 10.0 ** math.floor(math.log10(max(top, least)))
+    return next(step * power for step in steps if step * power >= max(top, least) * 0.999)

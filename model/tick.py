@@ -9,6 +9,7 @@ from .disks.files import FileLoad, FilesReading, file_loads
 from .disks.throttles import Throttle
 from .events import Events
 from .host import HostLoad, ProcessLoad
+from .innodb import InnodbReading
 from .limits import Limits
 from .profile.hiccups import Hiccups
 from .profile.load import Load
@@ -65,6 +66,7 @@ class Tick(Struct, frozen=True):
     dropped_events: int | None = None
     """Of the block tracepoints. None where those are not followed."""
     file_io: FilesReading | None = None
+    innodb: InnodbReading | None = None
 
     @property
     def files(self) -> list[FileLoad]:

@@ -4,11 +4,9 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from ..model.journal import Event, Journal
-from ..model.masking import masked_sessions
+from ..model.masking import masked_sample, masked_sessions
 from ..model.opening import opening_of
-from ..model.sessions import SessionsReading
 from ..model.step import Stepped
-from ..model.streams import streams_of
 from .format import pack
 
 _SEGMENT_TICKS = 60
@@ -44,9 +42,7 @@ class EntryMaker:
         after_gap = after_gap or self._has_gap or sample.priming
         starts_segment = after_gap or self._since_opening >= _SEGMENT_TICKS or self._bytes >= _SEGMENT_BYTES
         self._since_opening, self._has_gap = 1 if starts_segment else self._since_opening + 1, False
-        if not self._keep_literals:
-            listings = streams_of(map(masked_sessions, sample.all(SessionsReading)))
-            sample = replace(sample, streams=sample.streams | listings)
+        sample = sample if self._keep_literals else masked_sample(sample)
         packed = pack(msgpack.encode(sample), level=1)
         entry = Entry(sample.time, packed, tick.incident, after_gap, self._journal.entries(tick))
         self._bytes = entry.size + (0 if starts_segment else self._bytes)

@@ -14,7 +14,7 @@ from typing import BinaryIO, cast
 from ..model.errors import DbtopError
 from .procfs import list_directory, read_link, read_short, split_stat
 
-LONGEST_LINE = 4 << 20
+LONGEST_LINE, _BLOCK = 4 << 20, 1 << 17
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -54,25 +54,37 @@ def _is_live_in_our_job(pid: str) -> bool:
 
 def text_lines(stream: BinaryIO, name: str, errors: str = "replace") -> Iterator[str]:
     """Lines without their ends, in UTF-8 or, where a byte-order mark says so, UTF-16."""
-    start = cast(io.BufferedReader, stream).peek(16)[:16]
-    if start == b"SQLite format 3\0":
-        raise DbtopError(f"{name} is not text. If it is a recording, open it with `dbtop replay` or `dbtop report`.")
-    start = start[:2]
-    if start == b"\x1f\x8b":
-        raise DbtopError(f"{name} is compressed. Unpack it first, as in `zcat FILE | dbtop ... -`.")
-    encoding = "utf-16" if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
-    text = io.TextIOWrapper(stream, encoding, errors=errors)
-    try:
-        while line := text.readline(LONGEST_LINE):
-            if len(line) == LONGEST_LINE:
-                raise DbtopError(f"{name} has a line of over {LONGEST_LINE >> 20} MiB. Check that it is a text file.")
-            yield line.rstrip("\n")
-    finally:
-        if not text.closed:
-            text.detach()
+    return _lines(_blocks(stream, name, errors))
+
+
+def pasted_blocks(stream: BinaryIO, name: str) -> Iterator[str]:
+    """Another tool's output, without the colour codes and no-break spaces that a terminal log or a ticket adds."""
+    for block in _blocks(stream, name, "replace"):
+        yield (_COLOUR.sub("", block) if "\x1b" in block else block).replace("\xa0", " ")
 
 
 def pasted_lines(stream: BinaryIO, name: str) -> Iterator[str]:
-    """Another tool's output, without the colour codes and no-break spaces that a terminal log or a ticket adds."""
-    for line in text_lines(stream, name):
-        yield _COLOUR.sub("", line).replace("\xa0", " ") if "\x1b" in line or "\xa0" in line else line
+    return _lines(pasted_blocks(stream, name))
+
+
+def _lines(blocks: Iterator[str]) -> Iterator[str]:
+    return (line for block in blocks for line in block.removesuffix("\n").split("\n"))
+
+
+def _blocks(stream: BinaryIO, name: str, errors: str) -> Iterator[str]:
+    """Of whole lines."""
+    start = cast(io.BufferedReader, stream).peek(16)[:16]
+    if start == b"SQLite format 3\0":
+        raise DbtopError(f"{name} is not text. If it is a recording, open it with `dbtop replay` or `dbtop report`.")
+    if start.startswith(b"\x1f\x8b"):
+        raise DbtopError(f"{name} is compressed. Unpack it first, as in `zcat FILE | dbtop ... -`.")
+    encoding = "utf-16" if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
+    text = io.TextIOWrapper(stream, encoding, errors=errors)
+    try:
+        while block := text.read(_BLOCK):
+            if len(rest := text.readline(LONGEST_LINE)) == LONGEST_LINE:
+                raise DbtopError(f"{name} has a line of over {LONGEST_LINE >> 20} MiB. Check that it is a text file.")
+            yield block + rest
+    finally:
+        if not text.closed:
+            text.detach()

@@ -6,10 +6,9 @@ from itertools import accumulate
 
 from ..model.profile.waits import WORKING
 from ..model.stacks import signatures as waits
-from ..model.text import number
+from ..model.text import number, round_top
 from ..themes.glyphs import CORES, PATTERNS, RISING
 from .lines import Line, Span, cell
-from .plots import round_top
 from .ranges import SCALE_WIDTH
 from .targets import link
 

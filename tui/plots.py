@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..export.fields import clock
 from ..model.history import Point
+from ..model.text import round_top
 from ..themes.glyphs import RISING, WIDENING
 from .lines import Line, cell
 
@@ -19,13 +20,6 @@ def bar(share: float, width: int, empty: str = " ") -> tuple[str, str]:
     full, part = divmod(round(min(1.0, max(0.0, share)) * width * 8), 8)
     filled = "█" * full + (WIDENING[part] if part else "")
     return filled, empty * (width - len(filled))
-
-
-def round_top(values: Sequence[float | None], least: float, steps: Sequence[float] = (1, 2, 5, 10)) -> float:
-    """A step times a power of ten, so that the scale does not change with every tick."""
-    top = max((value for value in values if value), default=0)
-    power = 10.0 ** math.floor(math.log10(max(top, least)))
-    return next(step * power for step in steps if step * power >= max(top, least) * 0.999)
 
 
 def columns(values: Sequence[float | None], width: int, height: int, top: float) -> list[str]:

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ...model.profile.looks import BACKGROUND, CLIENT, REPLICATION, Row, Work
-from ...model.profile.statements import normalised, takes_row_locks
-from ...model.profile.waits import is_committing, wait_of_state
-from ...model.sessions import LASTING_S, Session
+from ...model.profile.listed import as_row_waiter, is_at_work, likely_row_waiters, row_of
+from ...model.profile.looks import Row
+from ...model.profile.statements import normalised
 from ..profile.crowds import sampled
 from .channel import PERFORMANCE_SCHEMA, TAG, Channel, whole
 from .hidden_prepared import HiddenPrepared
@@ -29,8 +28,6 @@ _DIGESTS = (
 )
 # The command, its time, no state and no statement, and MariaDB's progress.
 _IDLE_ROW = re.compile(rb"\x05Sleep[\x01-\x0b]\d+[\x00\xfb]\xfb(?:\x050\.000)?\Z")
-_REPLICATES = re.compile(r"slave|replica|wsrep|group_rpl|system user", re.IGNORECASE)
-_PORT = re.compile(r":\d+\Z")
 _MOST_CUT_TEXTS = 256
 
 
@@ -71,11 +68,9 @@ class ActiveReader:
         packets, scale = sampled(packets)
         self._cut.clear()
         listed = [active for packet in packets if (active := self._active(channel, packet))]
-        if row_waiters:
-            lockers = [n for n, active in enumerate(listed) if _may_wait_for_a_row(active.row.work)]
-            for n in sorted(lockers, key=lambda n: _likeliest_waiter_first(listed[n]))[: round(row_waiters / scale)]:
-                row = listed[n].row
-                listed[n] = listed[n]._replace(row=replace(row, work=replace(row.work, is_row_waiter=True)))
+        rows, ages_s = [active.row for active in listed], [active.age_s for active in listed]
+        for n in likely_row_waiters(rows, ages_s, round(row_waiters / scale)):
+            listed[n] = listed[n]._replace(row=as_row_waiter(rows[n]))
         return listed, scale
 
     def texts_now(self, channel: Channel, earlier: list[Active]) -> dict[int | None, str]:
@@ -125,20 +120,15 @@ class ActiveReader:
     def _active(self, channel: Channel, packet: bytes) -> Active | None:
         row = cells(packet) if self._has_threads else self._prepared.with_thread(packet)
         session = session_of(row)
-        if session.id == channel.id or not (session.is_active or (session.query and session.command != "Sleep")):
+        if session.id == channel.id or not is_at_work(session):
             return None
         if session.time_s < 2 and (session.query or "").startswith(TAG):  # A colleague's dbtop.
             return None
-        statement = normalised(session.query) if session.query else None
-        is_cut = len((session.query or "").encode()) >= LISTED_LENGTH or (statement or "").endswith("? ...")
+        found = row_of(session, row[9], *self._identities.of(session.id))
+        is_cut = len((session.query or "").encode()) >= LISTED_LENGTH or (found.work.statement or "").endswith("? ...")
         if is_cut and self._has_threads and self._has_digests:
             self._cut[session.id] = str(whole(row[10]))
-        tid, program = self._identities.of(session.id)
-        role = _role(session, row[9])
-        work = Work(role, statement, session.state, session.user, _PORT.sub("", session.host), session.db, program)
-        is_young = session.time_s < LASTING_S or role != CLIENT  # An applier's time is its lag.
-        found = Row(work, session.id, session.tid or tid, age_s=0 if is_young else session.time_s)
-        return Active(found, session.time_s, is_young, session.query)
+        return Active(found, session.time_s, not found.age_s, session.query)
 
 
 def _is_among(ids: Collection[int]) -> str:
@@ -148,17 +138,3 @@ def _is_among(ids: Collection[int]) -> str:
 def _starts(ids: Collection[int]) -> tuple[bytes, ...]:
     """How the packets of these connections' rows begin."""
     return tuple(b"%c%d" % (len(str(number)), number) for number in ids)
-
-
-def _may_wait_for_a_row(work: Work) -> bool:
-    return takes_row_locks(work.statement or "") and not is_committing(work) and not wait_of_state(work.state)
-
-
-def _likeliest_waiter_first(active: Active) -> tuple[int, bool]:
-    return -active.age_s, (active.row.work.statement or "").startswith("INSERT")
-
-
-def _role(session: Session, thread_name: str | None) -> str:
-    if session.is_client:
-        return CLIENT
-    return REPLICATION if _REPLICATES.search(thread_name or f"{session.command} {session.user}") else BACKGROUND

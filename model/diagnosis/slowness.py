@@ -134,8 +134,13 @@ def strained(facts: Facts, thresholds: Thresholds) -> Sign | None:
     parts = [part for part in facts.clients if not part.is_long]
     if load_of(parts) < _FEWEST_HELD_BY_OTHERS or len(connections_of(parts)) < _FEWEST_SLOWER:
         return None
-    is_slow = (_typical_s(facts, parts) or 0) >= thresholds["slower_s"]
-    return Sign(signs.STRAINED, "Statements are slow", lead=lead_of(parts)) if is_slow else None
+    typical_s = _typical_s(facts, parts) or 0
+    sign = Sign(signs.STRAINED, "Statements are slow", lead=lead_of(parts))
+    if facts.tick.link.is_saved and thresholds["held_s"] <= typical_s < math.inf:
+        # Such files have no past to compare with, and were saved because somebody suffered.
+        evidence = (f"A typical statement takes {latency(typical_s)}.",)
+        return Sign(signs.SLOWER, sign.phrase, evidence, SLOW, sign.lead, round(load_of(parts)))
+    return sign if typical_s >= thresholds["slower_s"] else None
 
 
 def _usual_load(facts: Facts, statement: str, parts: list[Part]) -> float | None:

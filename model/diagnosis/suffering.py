@@ -26,7 +26,7 @@ _HICCUP_SHARE, _MOST_OF_THE_TIME, _LONGEST_PERIOD_S = 0.2, 0.7, 10.0
 
 def _gone(facts: Facts, _: Thresholds) -> Sign | None:
     tick, reading = facts.tick, facts.tick.process.reading
-    if tick.link.state != "absent":
+    if tick.link.state != "absent" or tick.link.is_saved:
         return None
     if reading and reading.starting_s is not None and (tick.was_up or reading.starting_s >= 1):
         phrase = f"The server is not serving: it has been starting for {duration(round(reading.starting_s))}"

@@ -28,6 +28,8 @@ def is_mariadb(flavour):
 def program(flavour, name):
     if not is_mariadb(flavour):
         return str(conda_prefix(flavour, "mysqld", CONDA_PACKAGES[flavour]) / "bin" / name)
+    if name == "mysqladmin":
+        return str(unpacked("mariadb-client") / "usr/bin/mariadb-admin")
     name = {"mysqld": "mariadbd", "mysql": "mariadb"}.get(name, name)
     return _in_debian_release(flavour, name) if flavour in DEBIAN_RELEASES else tool(name)
 

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from lab.builds import program
+from lab.commands import command
 from lab.programs import dbtop, records
 
 STATUS = """
@@ -86,7 +87,8 @@ def test_third_party_texts(samples):
     for row in rows:
         path = samples / "innodb-status" / row["file"]
         if row["lsn"] == "-":
-            assert "without a whole LOG section" in dbtop("replay", path, status=1).stderr
+            result = command("replay", path, "--format", "json")
+            assert "LOG section" in (result.refusal or result.said) and '"lsn"' not in result.out
         else:
             (record,) = records("replay", path)
             expected = (int(row["lsn"]), int(row["lsn"]) - int(row["checkpoint_lsn"]))

@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dbtop.export.sweeps import dump_lines
-from dbtop.importers.dump_lines import _any_frame, parse_frame
-from dbtop.importers.stack_dumps import read_dump
+from dbtop.importers.stacks.dumps import read_dump
+from dbtop.importers.stacks.gdb_lines import _any_frame, parse_frame
 from dbtop.model.stacks.names import frame_label, stack_labels
 from dbtop.model.stacks.sweep import Frame, Stack, Sweep, Thread
 from lab.needs import tool

@@ -1,36 +1,22 @@
 """The blocking tree: who holds up whom, root first, with what each holder last did."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
-from typing import NamedTuple
 
+from ...export import blocking
 from ...feed.queries import Computed
 from ...model.config import Config
-from ...model.diagnosis.blocking_tree import Branch, blocking_tree
+from ...model.diagnosis.blocking_tree import Row, tree_rows
 from ...model.diagnosis.facts import Facts
-from ...model.diagnosis.wait_graph import Node
-from ...model.profile.statements import normalised
 from ...model.sessions import Session
-from ...model.text import counted, duration
+from ...model.text import duration
 from ...model.tick import Tick
 from ..context import RenderContext
 from ..lines import Line, cell, heading, on, wrapped
 from ..targets import row
 from .connections import kill_statement
 
-_CROWD = 300
-_MOST_APART, _MOST_KINDS, _DEEPEST, _TOLD_APART = 3, 200, 8, 200
-
-
-class Row(NamedTuple):
-    """A holder, a waiter, or several that wait in the same statement."""
-
-    key: Hashable
-    depth: int
-    connections: tuple[int, ...]
-    size: int = 0
-    flag: str = ""
+_CROWD, _DEEPEST = 300, 8
 
 
 def _tree(context: RenderContext) -> tuple[Facts, list[Row]]:
@@ -45,43 +31,7 @@ def _tree(context: RenderContext) -> tuple[Facts, list[Row]]:
 
 def _built(tick: Tick) -> tuple[Facts, list[Row]]:
     facts = Facts(tick, Config())
-    return facts, _rows(facts)
-
-
-def _rows(facts: Facts) -> list[Row]:
-    rows: list[Row] = []
-    pending: list[tuple[Branch, int] | list[Row]] = [(root, 0) for root in reversed(blocking_tree(facts))]
-    while pending:
-        if isinstance(entry := pending.pop(), list):
-            rows += entry
-            continue
-        (node, behind, size), depth = entry
-        rows.append(Row(node, depth, (node,) if isinstance(node, int) else (), size, "" if depth else "ROOT"))
-        pending.append(_leaves(facts, (branch.node for branch in behind if not branch.size), depth + 1))
-        pending += [(branch, depth + 1) for branch in reversed(behind) if branch.size]
-    placed = {number for each in rows for number in each.connections}
-    unplaced = [s.id for s in facts.active if s.id not in placed and facts.lock_wanted_by(s.id)]
-    candidates = dict.fromkeys(n for f in facts.tick.findings for n in (f.blocker, *f.candidates) if n)
-    blockers = {finding.blocker for finding in facts.tick.findings}
-    rows += [Row(n, 0, (n,), 0, "ROOT" if n in blockers else "maybe") for n in candidates if n not in placed]
-    unplaced = [number for number in unplaced if number not in candidates]
-    return rows + ([Row("unknown", 0, (), len(unplaced)), *_leaves(facts, unplaced, 1)] if unplaced else [])
-
-
-def _leaves(facts: Facts, nodes: Iterable[Node], depth: int) -> list[Row]:
-    alike: defaultdict[Hashable, list[Node]] = defaultdict(list)
-    kinds: dict[str | None, str] = {}
-    for node in nodes:
-        session = facts.roster.sessions.get(node) if isinstance(node, int) else None
-        query = session.query if session else None
-        if query not in kinds and len(kinds) < _MOST_KINDS:  # Past that many texts, their start must do.
-            kinds[query] = normalised((query or "")[:_TOLD_APART])
-        alike[session and (session.user, session.state, (query or "")[:16]), kinds.get(query)].append(node)
-    rows: list[Row] = []
-    for members in sorted(alike.values(), key=len, reverse=True):
-        for part in [members] if len(members) > _MOST_APART else [[node] for node in members]:
-            rows.append(Row(part[0], depth, tuple(node for node in part if isinstance(node, int))))
-    return rows
+    return facts, tree_rows(facts)
 
 
 def keys(context: RenderContext) -> Sequence[Hashable]:
@@ -128,58 +78,13 @@ def _why_none(context: RenderContext) -> str:
 def _block(context: RenderContext, facts: Facts, each: Row, *, is_chosen: bool = False) -> list[Line]:
     width, indent = context.width, " " * (6 + 2 * min(each.depth, _DEEPEST))
     lead: Line = [(cell(each.flag, len(indent) - 2), "bad" if each.flag == "ROOT" else "warning")]
-    line = [*lead, ("└ " if each.depth else "  ", "dim"), *_summary(facts, each)]
+    line = [*lead, ("└ " if each.depth else "  ", "dim"), *blocking.summary(facts, each)]
     lines = [on(line, "selected", width) if is_chosen else line]
-    for label, text in _details(context, facts, each) if each.size or each.flag else ():
+    details, session = (
+        blocking.details(facts, each),
+        facts.roster.sessions.get(each.connections[0] if each.connections else 0),
+    )
+    kill = kill_statement(context, session) if session and details else None
+    for label, text in (*details, *([("y copies", kill)] if kill else ())):
         lines += wrapped(text, width, "", (f"{indent}{label:9}", "accent"), 2)
     return [row(line, "drilling.pick", each.key) for line in lines]
-
-
-def _summary(facts: Facts, each: Row) -> Line:
-    holds = [(f"holds up {each.size}  ", "bad")] if each.size else []
-    sessions = [s for number in each.connections if (s := facts.roster.sessions.get(number))]
-    if each.key == "unknown":
-        return [(f"{counted(each.size, 'connection')}, whose holder the server has not named", "warning")]
-    if not sessions:
-        name = facts.thread_waits.name(each.key) or (f"connection {each.key}" if each.key else "no connection")
-        return [(f"{name}  ", "strong"), *holds, (facts.thread_waits.doing(each.key) or "not in the process list", "")]
-    first = max(sessions, key=lambda session: session.time_s)
-    wait = facts.lock_wanted_by(first.id) or facts.thread_waits.holds_up(first.id, 0)
-    doing = "idle" if first.command == "Sleep" else wait or first.state or first.command
-    return [
-        (f"{len(sessions)} × " if len(sessions) > 1 else f"{first.id} ", "strong"),
-        (f"{first.user}{'' if len(sessions) > 1 else f'@{first.host}'}  ", "dim"),
-        *holds,
-        (f"{doing} {duration(first.time_s)}  ", "warning" if wait else ""),
-        ("" if each.size or each.flag else " ".join((first.query or "")[:400].split()), ""),
-    ]
-
-
-def _details(context: RenderContext, facts: Facts, each: Row) -> list[tuple[str, str]]:
-    if not each.connections:
-        return (
-            [("why", facts.roster.listing.withheld)] if each.key == "unknown" and facts.roster.listing.withheld else []
-        )
-    roster, number = facts.roster, each.connections[0]
-    session, transaction, holder = (
-        roster.sessions.get(number),
-        roster.transactions.get(number),
-        roster.holders.get(number),
-    )
-    details = [("runs", session.query)] if session and session.query else []
-    if transaction:
-        age, locked = duration(round(transaction.age_s + roster.listing.transactions_age_s)), transaction.rows_locked
-        details.append(("has", f"a transaction {age} old, with {counted(locked, 'row')} locked"))
-    if holder and holder.statements:
-        details += [("before" if n else "last ran", text) for n, text in enumerate(reversed(holder.statements))]
-    else:
-        looks = reversed(context.tick.load.looks)
-        seen = (r.work.statement for look in looks for r in look.rows if r.connection == number and r.work.statement)
-        last = next((text for text in seen if not (session and text == normalised(session.query or ""))), None)
-        has_source = facts.activity.setting("performance_schema") == "ON"
-        details.append(("last ran", last or f"not {'read' if has_source else 'known without performance_schema'}"))
-    if holder and holder.program:
-        details.append(("client", holder.program + (f", pid {holder.client_pid}" if holder.client_pid else "")))
-    if session and (kill := kill_statement(context, session)):
-        details.append(("y copies", kill))
-    return details

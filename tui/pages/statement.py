@@ -7,10 +7,10 @@ from ...feed.queries import Example
 from ...model.profile.aggregate import Breakdown
 from ...model.profile.explain import LONGEST_WHOLE, explain
 from ...model.profile.looks import Calls
-from ...model.text import latency, number
+from ...model.text import latency, number, round_top
 from ..context import RenderContext
 from ..lines import Line, cell, heading, wrapped
-from ..plots import columns, round_top
+from ..plots import columns
 from ..ranges import SCALE_WIDTH, chart_sums, chart_window, range_sums
 from ..targets import link, row
 from . import load, load_chart, stacks

@@ -1,6 +1,7 @@
 """What is wrong: the banner above every page, and the page with all the evidence."""
 
 from ...export import fields
+from ...export.text import innodb_lines
 from ...model.diagnosis.finding import STALLED, Finding
 from ...model.text import counted, duration
 from ...model.tick import Tick
@@ -53,12 +54,12 @@ def _served(tick: Tick) -> tuple[tuple[str, str], str]:
 
 def _all_clear(context: RenderContext, most: int) -> list[Line]:
     tick = context.tick
-    if tick.link.state == "ok":
+    if tick.link.is_saved:
+        badge, text = (" CAPTURE ", "bar"), "No cause shows in what other tools saved, which does not prove it healthy."
+    elif tick.link.state == "ok":
         badge, text = _served(tick)
-    elif tick.link.message:
-        badge, text = (" NO SQL ", "warning selected"), tick.link.message
     else:
-        badge, text = (" CAPTURE ", "bar"), "Read from another tool's capture."
+        badge, text = (" NO SQL ", "warning selected"), tick.link.message or "This source has none."
     lines = wrapped(text, context.width, "", (" " * (len(badge[0]) + 1), ""), min(most, 2))
     lines[0][:1] = [badge, (" ", "")]
     return lines
@@ -78,6 +79,8 @@ def draw(context: RenderContext) -> list[Line]:
         lines += [*_all_clear(context, 2), []]
     if warnings := context.tick.warnings:
         lines += [heading("Warnings", width), *(row for warning in warnings for row in _finding(warning, width))]
+    if told := list(innodb_lines(context.tick)):
+        lines += [heading("InnoDB's status", width), *(row for text in told for row in wrapped(text, width)), []]
     if logged := context.tick.events.lines:
         lines.append(heading("Error log", width))
         for line in logged[-_MOST_LOG_LINES:]:

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from msgspec.structs import replace
 
-from ....importers.stack_dumps import NO_FRAMES_ADVICE, read_dump
+from ....importers.stacks.dumps import NO_FRAMES_ADVICE, read_dump
 from ....model.errors import DbtopError
 from ....model.stacks.sweep import STOPPING_DUMPERS, Stack, Sweep
 from ....model.text import duration

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from ....model.stacks.names import basename
+from ....system.demangle import demangle
 from .debug_files import mini_debug_info, separate_debug_file
-from .demangle import demangle
 from .elf import Elf
 from .libdw import CallFrame, Dwarf
 from .table import Symbol, SymbolTable

@@ -3,7 +3,7 @@
 import ctypes
 from functools import cache
 
-from ....system.procfs import decode
+from .procfs import decode
 
 
 @cache

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from ..model.stacks.sweep import Frame
+from ...model.stacks.sweep import Frame
 
 _FRAME = re.compile(r"#\d+\s+(?:(0x[0-9a-fA-F]+)(?: - 1)?(?:\s+|$))?(in )?(.*)", re.DOTALL)
 _HEADER = re.compile(r"(?:Thread|TID) (\d+)(?::| \(.*:)")
@@ -35,6 +35,12 @@ def parse_frame(line: str, continuation: str = "") -> Frame | None:
         if number[1:].isdecimal() and (frame := _gdb_frame(function, place)):
             return frame
     return (_short_frame if len(line) + len(continuation) < _SHORT_LINE else _any_frame)(line, continuation)
+
+
+def frame_without_arguments(text: str) -> Frame | None:
+    """From a line without its number, and with `()` for its arguments. None if those could matter."""
+    before, brackets, after = text.partition(" ()")
+    return _gdb_frame(before, after) if brackets and " (" not in before else None
 
 
 @lru_cache(maxsize=_CACHED)

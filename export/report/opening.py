@@ -1,0 +1,107 @@
+"""How a report begins: the impact, the cause and the remedy."""
+
+from collections.abc import Iterator
+
+from ...model.diagnosis.finding import STALLED
+from ...model.incidents import Incident
+from ...model.profile.moments import QPS
+from ...model.review import Review
+from ...model.streams import DATED
+from ...model.text import counted, duration, latency, number
+from ...model.tick import Tick
+from .. import fields
+from .blocks import Block, Heading, Items, Paragraph
+
+WITHOUT_FINDING = {"unanswered": "SQL does not answer.", "trigger": "The trigger fired."}
+
+
+def title(review: Review) -> Iterator[Block]:
+    summary, last = review.summary, review.summary.last
+    assert summary.first and last
+    subject = ", ".join(filter(None, (last.host_name, fields.server_name(summary.latest_redo or last))))
+    yield Heading(f"dbtop report{f': {subject}' if subject else ''}", 1)
+    count = len(summary.incidents) + len(review.brief) + summary.incidents_left_out
+    period = " to ".join(dict.fromkeys(map(fields.moment, (summary.first.time, last.time))))
+    zone = fields.clock(last.time, " %Z") if last.time > DATED else ""
+    incidents = counted(count, "incident") if count or not last.link.is_saved else "no incident shows"
+    yield Paragraph(f"{period}{zone}: {counted(summary.ticks, 'tick')}, {incidents}.")
+
+
+def impact(review: Review) -> Iterator[Block]:
+    summary, main = review.summary, review.main
+    yield Heading("Impact")
+    if main:
+        yield Paragraph(_harm(main), is_strong=True)
+    elif summary.last and summary.last.link.is_saved:
+        yield Paragraph("These files show no stall. That does not prove the server healthy.", is_strong=True)
+    elif summary.was_served:
+        yield Paragraph("dbtop found no stall or slowdown in this time.", is_strong=True)
+    else:
+        yield Paragraph("dbtop found no stall, but could not see whether clients were served.", is_strong=True)
+    others = [i.end - i.start for i in summary.incidents if i is not main] + [e.end - e.time for e in review.brief]
+    lines = list(_against_usual(main.worst)) if main else []
+    if count := len(others) + summary.incidents_left_out:
+        total = f"{'over ' * bool(summary.incidents_left_out)}{duration(round(sum(others)))}"
+        lines.append(
+            f"{counted(count, 'other incident')} lasted {total}. The timeline has {'them' if count > 1 else 'it'}."
+        )
+    if summary.hiccups:
+        longest = max(hiccup.duration_s for hiccup in summary.hiccups)
+        lines.append(f"{counted(len(summary.hiccups), 'hiccup')} held clients for up to {longest:.1f} s.")
+    yield from [Items(lines)] if lines else ()
+
+
+def _harm(incident: Incident) -> str:
+    finding, seconds = incident.finding, round(incident.end - incident.start)
+    noun = "thread" if incident.worst.load.now is None else "connection"
+    who = counted(finding.threads, noun) if finding and finding.threads else "Clients"
+    how = "held up" if finding is None or finding.severity == STALLED else "slowed"
+    length = f" for {'' if incident.is_over else 'at least '}{duration(seconds)}" if seconds else ""
+    when = f", from {fields.moment(incident.start)}" if incident.start > DATED else ""
+    return f"{who} {'was' if who.startswith('1 ') else 'were'} {how}{length}{when}."
+
+
+def _against_usual(tick: Tick) -> Iterator[str]:
+    qps, usual_qps, load = tick.activity.qps if tick.has_status else None, tick.usual.rate(QPS), tick.load
+    if qps is not None:
+        before = f", against {number(usual_qps)} before" if usual_qps else ""
+        yield f"The server answered {number(qps)} queries a second{before}."
+    if load.now:
+        usual = "" if load.usual is None else f", against {number(load.usual)} before"
+        yield f"The load, or connections at work or waiting, was {number(load.now)}{usual}."
+    if (now_s := load.latency_s(qps)) and load.usual and usual_qps:
+        yield f"A statement took about {latency(now_s)} on average, against {latency(load.usual / usual_qps)} before."
+
+
+def cause_and_remedy(review: Review) -> Iterator[Block]:
+    main, warnings = review.main, [warning for _, warning in review.summary.warnings.values()]
+    yield Heading("Cause")
+    if main and main.finding:
+        yield Paragraph(f"{main.finding.summary} ({main.finding.title})", is_strong=True)
+        yield Items([*main.finding.evidence, *(f"Also: {other.summary}" for other in main.worst.findings[1:])])
+    else:
+        yield Paragraph(WITHOUT_FINDING[main.cause] if main else "None was found.")
+        yield from [Items(lines)] if (lines := list(_what_stands_out(review))) else ()
+    if unknown := review.summary.notes:
+        yield from (Heading("What this report cannot tell", 3), Items(list(unknown)))
+    yield Heading("Remedy")
+    if main and main.finding:
+        yield Paragraph(main.finding.advice, is_strong=True)
+        if main.finding.kill_statement:
+            yield Paragraph("Connection ids are those of that time. Check one before you end it.")
+    elif not warnings:
+        yield Paragraph("None follows from this. `dbtop record` keeps the profile and the stacks of the next stall.")
+    yield from [Items([f"Warning: {each.summary} {each.advice}".strip() for each in warnings])] if warnings else ()
+
+
+def _what_stands_out(review: Review) -> Iterator[str]:
+    for peaks in review.summary.disks.values():
+        if peaks.worst_state not in ("idle", "ok"):
+            disk = peaks.busiest
+            yield f"{disk.shown_name} was {peaks.worst_state}, with a queue of up to {number(disk.rates.queue)}."
+    for redo in (peaks.fullest.redo for peaks in review.summary.redo.values()):
+        if redo and redo.stall_at and redo.async_at and redo.age >= redo.async_at:
+            yield f"The redo log's age reached {redo.age / redo.stall_at:.0%} of the line at which writers stall."
+    sums = review.statements
+    for (wait,), load in sums.regrouped("wait").loads()[:1] if sums and sums.load >= 1 else ():
+        yield f"The load was {number(sums.load if sums else 0)}, of which {number(load)} in {wait}."

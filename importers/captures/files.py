@@ -1,0 +1,107 @@
+"""Reading every file that was given, and counting what was left out."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import BinaryIO
+
+from ...model.errors import DbtopError
+from ...model.text import counted, size
+from ...system.text_files import pasted_lines
+from ..stacks.dumps import read_lines
+from .containers import Member
+from .items import Clock, Collection, Kind, Sink, Stamp, local_time
+from .proc_files import why_no_rates
+from .texts import read_text
+
+MOST_TEXT = 512 << 20
+_OF_PT_STALK = re.compile(r"(?:^|/)(\d{4}(?:_\d\d){5})-([\w-]+)$")
+READ_OF_PT_STALK = re.compile(
+    r"variables|processlist|mysqladmin|innodbstatus\d|transactions|lock-waits|ps-locks-transactions|(?:slave|replica)"
+    r"-status|diskstats|iostat|procstat|meminfo|stacktrace|log_error|hostname"
+)
+_MOST_HELD_FOR_STACKS, _MOST_NAMED = 64 << 20, 3
+NOT_KNOWN = (
+    "is not a dbtop recording, a pt-stalk collection, an InnoDB status, a process list, a server's status or "
+    "variables, or the output of `iostat -x`, `sar -d` or pt-diskstats. For a stack dump, use `dbtop pmp`."
+)
+
+
+@dataclass
+class Captures:
+    collections: dict[str, Collection] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    """What qualifies the figures."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    unread: list[str] = field(default_factory=list)
+    _bytes: int = 0
+
+    def read(self, name: str, members: Iterable[Member]) -> None:
+        """One path's. It is refused if nothing in it can be read."""
+        notes, kinds = len(self.notes), set[Kind]()
+        for member in members:
+            kinds |= self._read(member)
+        if not kinds and not _OF_PT_STALK.search(name):  # A shell's * names all of a collection's files.
+            raise DbtopError(self.notes[notes] if len(self.notes) > notes else f"{name} {NOT_KNOWN}")
+
+    def left_out(self) -> Iterator[str]:
+        if by_count := [name for name, _ in self.skipped.most_common()]:
+            lines, more = counted(self.skipped.total(), "line"), len(by_count) - _MOST_NAMED
+            names = [*by_count[:_MOST_NAMED], *[f"{more} more"] * (more > 0)]
+            yield f"Skipped {lines} of no known form, in {', '.join(names)}."
+        if self.unread:
+            names = list(dict.fromkeys(_OF_PT_STALK.sub(r"/\2", name).rpartition("/")[2] for name in self.unread))
+            yield f"{counted(len(self.unread), 'file')} of other kinds not read: {', '.join(names[:30])}."
+
+    def _read(self, member: Member) -> set[Kind]:
+        of_run = _OF_PT_STALK.search(member.name)
+        if of_run and not READ_OF_PT_STALK.fullmatch(of_run[2]):
+            self.unread.append(member.name)
+            return set()
+        run = of_run[1] if of_run else ""
+        sink = Sink(member.name, self.collections.setdefault(run, Collection(local_time(run))), self.notes)
+        with member.open() as stream:
+            if of_run and of_run[2] == "hostname":
+                sink.collection.host = stream.read(64).decode(errors="replace").strip()
+                return set()
+            if member.is_inside and _is_binary(stream):
+                self.unread.append(member.name)
+                return set()
+            kept: list[str] = []
+            if read_text(self._lines(stream, member.name, kept), sink):
+                self._add_stacks(kept, sink)
+        if len({item.stamp for item in sink.collection.items[-sink.counts.total() :]}) == 1 and set(sink.counts) == {
+            Kind.DISKS
+        }:
+            sink.notes.append(why_no_rates(member.name))
+            return set()
+        if sink.skipped and sink.counts:
+            self.skipped[member.name.rpartition("/")[2] if member.is_inside else member.name] += sink.skipped
+        elif not sink.counts and (sink.skipped or not of_run):
+            self.unread.append(member.name)
+        return set(sink.counts)
+
+    def _lines(self, stream: BinaryIO, name: str, kept: list[str]) -> Iterator[str]:
+        """The first are also `kept`, as an archive's file can be read only once."""
+        began = self._bytes
+        for line in pasted_lines(stream, name):
+            self._bytes += len(line) + 1
+            if self._bytes > MOST_TEXT:
+                raise DbtopError(f"{name} takes the text past {size(MOST_TEXT)}, which is the limit. Give fewer files.")
+            if self._bytes - began < _MOST_HELD_FOR_STACKS:
+                kept.append(line)
+            yield line
+
+    def _add_stacks(self, lines: list[str], sink: Sink) -> None:
+        if Kind.LOG in sink.counts:
+            sink.notes.append(f"{sink.name} has a backtrace, which `dbtop pmp` reads.")
+        elif not sink.counts:
+            for sweep in read_lines(lines):
+                sink.skipped = 0
+                sink.add(Kind.SWEEP, sweep, Stamp(sweep.time, Clock.EPOCH) if sweep.time else None)
+
+
+def _is_binary(stream: BinaryIO) -> bool:
+    start = stream.peek(512)[:512]  # type: ignore[attr-defined]
+    return bool(b"\0" in start and start[:2] not in (b"\xff\xfe", b"\xfe\xff")) or start.startswith(b"\x1f\x8b")

@@ -1,0 +1,164 @@
+"""All that was read, as the samples that a live dbtop would have taken."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from ...model.errors import DbtopError
+from ...model.events import ErrorLogReading
+from ...model.profile.listed import look_of_listing
+from ...model.redo.probe import counted_position
+from ...model.replication import ReplicationReading
+from ...model.sample import DiskReading, HostReading, Link, LogReading, StatusReading
+from ...model.sessions import Session, SessionsReading, Transaction
+from ...model.streams import Observation, Sample, streams_of
+from ...model.trends import HISTORY
+from .clocks import Timed, timed_items
+from .disks import with_disk_counters
+from .files import Captures
+from .items import Kind
+from .statuses import StatusText
+from .tables import ListedTransaction
+from .ticks import Moment, moments_of
+
+_LOCKS_VALID_S, _LONGEST_LOOK_S = 2.5, 10.0
+_ONLY_TOTALS = {Kind.DISKS, Kind.CPU, Kind.MEMORY}
+_NO_TIMES = (
+    "Only InnoDB's own lists have the connections, and those do not say how long one has been idle or running. "
+    "The time of a holder is that of the longest wait."
+)
+
+
+def samples_of(captures: Captures, name: str) -> Iterator[Sample]:
+    items = with_disk_counters(timed_items(captures.collections.values()), captures.notes)
+    kinds = {item.kind for item in items}
+    if not kinds:
+        raise DbtopError(f"{name} has nothing that dbtop reads. Give the whole collection.")
+    if kinds == {Kind.SWEEP}:
+        raise DbtopError(f"{name} holds only stacks. Read it with `dbtop pmp`.")
+    joiner = _Joiner(items, next((each.host for each in captures.collections.values() if each.host), ""))
+    notes = tuple(dict.fromkeys((*captures.notes, *_lacking(items))))
+    link = Link("ok" if kinds & {Kind.SESSIONS, Kind.COUNTERS} else "absent", is_saved=True)
+    moments = list(moments_of(items))
+    for moment, following in zip(moments, [*moments[1:], None], strict=True):
+        is_priming = moment.starts_run and moment.items.keys() <= _ONLY_TOTALS and following is not None
+        if moment.starts_run and not is_priming and moment is not moments[0]:
+            yield Sample(moment.time - 1, moment.time - 1, streams_of([link]), notes, priming=True)
+        observed = streams_of([link, *joiner.observations(moment)])
+        yield Sample(moment.time, moment.time, observed, notes, priming=is_priming)
+
+
+def _lacking(items: list[Timed]) -> Iterator[str]:
+    kinds, texts = [item.kind for item in items], [item.value for item in items if item.kind == Kind.INNODB]
+    has_redo = any(text.log for text in texts) or any(
+        counted_position(item.value.counters) for item in items if item.kind == Kind.COUNTERS
+    )
+    lacks = {
+        "statements and most locks, without a process list": Kind.SESSIONS not in kinds,
+        "who holds a row lock, without INNODB_TRX or InnoDB's list of transactions": (
+            Kind.SESSIONS in kinds and Kind.TRANSACTIONS not in kinds and not texts
+        ),
+        "rates of queries and scans, without two copies of the global status": kinds.count(Kind.COUNTERS) < 2,
+        "redo, without InnoDB's LOG section": not has_redo,
+        "the disks, without diskstats or iostat": Kind.DISKS not in kinds,
+    }
+    if unknown := [what for what, is_lacking in lacks.items() if is_lacking]:
+        yield f"Not known from these files: {'; '.join(unknown)}."
+    if Kind.SESSIONS not in kinds and (Kind.TRANSACTIONS in kinds or any(text.listing for text in texts)):
+        yield _NO_TIMES
+
+
+class _Joiner:
+    def __init__(self, items: list[Timed], host: str) -> None:
+        self._host, self._kinds = host, {item.kind for item in items}
+        self._settings: dict[str, str] = next((item.value for item in items if item.kind == Kind.VARIABLES), {})
+        # A transaction keeps its locks to its end, so a pair holds for as long as both are listed.
+        self._blockers: dict[str, set[str]] = {}
+        for waiter, blocker in (pair for item in items if item.kind == Kind.ROW_WAITS for pair in item.value):
+            self._blockers.setdefault(waiter, set()).add(blocker)
+        self._latest: dict[Kind, Timed] = {}
+        self._looked_at: float | None = None
+
+    def observations(self, moment: Moment) -> Iterator[Observation | None]:
+        now, new = moment.time, {kind: items[-1] for kind, items in moment.items.items()}
+        self._latest |= new
+        for item in moment.items.get(Kind.VARIABLES, ()):
+            self._settings = self._settings | item.value
+        texts: list[StatusText] = [item.value for item in moment.items.get(Kind.INNODB, ())]
+        yield from self._status(now, new, texts)
+        yield from (replace(text.reading, at=now) for text in texts[-1:])
+        if listing := self._listing(now, new, next((text.listing for text in texts[::-1] if text.listing), None)):
+            yield listing
+        if listing and Kind.SESSIONS in new:
+            gap_s = 1.0 if self._looked_at is None or moment.starts_run else now - self._looked_at
+            yield look_of_listing(listing, now, min(gap_s, _LONGEST_LOOK_S))
+            self._looked_at = now
+        if disks := new.get(Kind.DISKS):
+            yield DiskReading(disks.time, disks.value)
+        if cpu := new.get(Kind.CPU):
+            memory, swap = self._recent(Kind.MEMORY, now) or (None, None)
+            yield replace(HostReading(cpu.time, self._host, *cpu.value), memory_bytes=memory, swap_bytes=swap)
+        if replica := new.get(Kind.REPLICA):
+            yield ReplicationReading(replica.time, replica.value)
+        if logged := moment.items.get(Kind.LOG):
+            yield ErrorLogReading(tuple(item.value for item in logged))
+        if sweep := new.get(Kind.SWEEP):
+            yield replace(sweep.value, time=now)
+
+    def _recent(self, kind: Kind, now: float) -> Any:
+        item = self._latest.get(kind)
+        return item.value if item and now - item.time <= _LOCKS_VALID_S else None
+
+    def _status(self, now: float, new: dict[Kind, Timed], texts: list[StatusText]) -> Iterator[StatusReading]:
+        status = self._latest.get(Kind.COUNTERS)
+        counters, settings = (
+            (status.value.counters, self._settings | status.value.words) if status else ({}, self._settings)
+        )
+        history = next(({HISTORY: text.history_length} for text in texts if text.history_length is not None), {})
+        log = next((text.log for text in reversed(texts) if text.log), None)
+        if status and Kind.COUNTERS in new:
+            yield StatusReading(status.time, history | counters, settings, log)
+        elif Kind.COUNTERS in self._kinds:
+            yield from [LogReading(now, counters, settings, log)] if log else ()
+        elif log or history or Kind.VARIABLES in new:
+            yield StatusReading(now, history, settings, log)
+
+    def _listing(self, now: float, new: dict[Kind, Timed], printed: SessionsReading | None) -> SessionsReading | None:
+        listed: list[ListedTransaction] | None = self._recent(Kind.TRANSACTIONS, now)
+        transactions = None if listed is None else tuple(_aged(each, now) for each in listed)
+        if Kind.SESSIONS in self._kinds and self._recent(Kind.SESSIONS, now) is not None:
+            if Kind.SESSIONS not in new and not printed:
+                return None
+            sessions = self._recent(Kind.SESSIONS, now)
+        elif printed:
+            sessions = printed.sessions
+        elif listed and transactions and Kind.TRANSACTIONS in new:
+            sessions = tuple(_sessions(listed, transactions))
+        else:
+            return None
+        listing = replace(printed or SessionsReading(now, (), True), at=now, sessions=sessions)
+        if transactions is not None:
+            listing = replace(listing, transactions=transactions, is_partial=False)
+        ids, waiting = (
+            {t.id for t in listing.transactions or ()},
+            [t for t in listing.transactions or () if t.waited_s is not None],
+        )
+        pairs = tuple((t.id, blocker) for t in waiting for blocker in sorted(self._blockers.get(t.id, set()) & ids))
+        status = self._recent(Kind.COUNTERS, now)
+        waiters = len(waiting) or (status.counters.get("innodb_row_lock_current_waits", 0) if status else 0)
+        return replace(
+            listing, row_waits=pairs or None, row_waiters=waiters, metadata_locks=self._recent(Kind.METADATA_LOCKS, now)
+        )
+
+
+def _aged(listed: ListedTransaction, now: float) -> Transaction:
+    waited_s = None if listed.wait_started is None else max(0, int(now - listed.wait_started))
+    return replace(listed.transaction, age_s=max(0, int(now - listed.started)), waited_s=waited_s)
+
+
+def _sessions(listed: list[ListedTransaction], transactions: tuple[Transaction, ...]) -> Iterator[Session]:
+    longest_s = max(each.waited_s or 0 for each in transactions)
+    for (*_, query), each in zip(listed, transactions, strict=True):
+        time_s = min(each.age_s, longest_s) if each.waited_s is None else each.waited_s
+        yield Session(each.session, "", "", None, "Query" if query else "Sleep", time_s, "", query)

@@ -1,0 +1,45 @@
+"""A saved text as lines that can be looked at before they are taken."""
+
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from ..log_prefixes import without_prefix
+
+PROMPT = re.compile(
+    r"\s*(?:(?:mysql|MySQL|MariaDB)[^>\n]{0,80}>|->|\[?[\w.-]+@[\w.-]+[^\n$#]{0,200}[$#] |[$#] \w|PS [A-Z]:.*>"
+    r"|\d+ rows? in set|Empty set|ERROR: *$|No query specified|Bye$|(?:mysql\w*: \[)?Warning\]?:? Using a password)"
+)
+"""A prompt, or what the mysql client says round a result."""
+
+
+class Lines:
+    """Without blank ones, which tickets add and remove at will, and without what a log collector put before each."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._source = self._cleaned(lines)
+        self._ahead: deque[tuple[int, str]] = deque()
+        self.number = 0
+        """In the file, of the last that was taken."""
+
+    def peek(self, ahead: int = 0) -> str:
+        """Empty at the end."""
+        while len(self._ahead) <= ahead:
+            if (numbered := next(self._source, None)) is None:
+                return ""
+            self._ahead.append(numbered)
+        return self._ahead[ahead][1]
+
+    def take(self) -> str:
+        if line := self.peek():
+            self.number = self._ahead.popleft()[0]
+        return line
+
+    @staticmethod
+    def _cleaned(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+        for number, saved in enumerate(lines, 1):
+            # In batch mode the client writes all of InnoDB's status on one line.
+            is_batch = "INNODB MONITOR OUTPUT\\n" in saved
+            for line in saved.replace("\\\\", "/").split("\\n") if is_batch else (without_prefix(saved),):
+                if line.strip():
+                    yield number, line.rstrip(" ")

@@ -1,0 +1,110 @@
+"""The three forms in which the mysql client prints a result: a table, `\\G`, and tab-separated."""
+
+import re
+from collections.abc import Iterator
+
+from .lines import PROMPT, Lines
+
+Row = dict[str, str | None]
+"""By column, in lower case."""
+
+_ROW_START = re.compile(r"\s*\*+ *(\d+)\. row *\*+")
+_BORDER = re.compile(r"\s*(?:\+[-+]+\+|\|[-:| ]+\|)$")
+_FIELD = re.compile(r"(\s*)([A-Za-z_]\w*):(?: (.*))?$")
+_HEADING = re.compile(r"\s*[A-Za-z_]\w*(?:\t[A-Za-z_]\w*)+$")
+_FREE_TEXT = re.compile(r"info|query|statement|error|gtid|^value$")
+_AFTER_STATEMENT = re.compile(r"progress|rows_\w+|time_ms|\w*stage|\w*memory_used|examined_rows|trx_\w+|blocking_\w+")
+_ESCAPE = re.compile(r"\\([nt0\\])")
+_UNESCAPED = {"n": "\n", "t": "\t", "0": "\0", "\\": "\\"}
+_LONGEST_VALUE = 1 << 16
+
+
+def read_result(lines: Lines) -> Iterator[Row | None] | None:
+    """None unless one begins here. A row is None if it is not whole."""
+    line = lines.peek()
+    if _ROW_START.match(line):
+        return _vertical(lines)
+    ahead = int(bool(_BORDER.match(line)))
+    if re.match(r"\s*\|(?: *[A-Za-z_]\w* *\|){2,}$", lines.peek(ahead)):
+        return _table(lines)
+    return _tabbed(lines, lines.take().lower().split()) if _HEADING.match(line) else None
+
+
+def read_pairs(lines: Lines) -> Iterator[Row | None]:
+    """Status or variables without their heading."""
+    return _tabbed(lines, ["variable_name", "value"])
+
+
+def ends_result(line: str) -> bool:
+    return not line or line.startswith("TS ") or PROMPT.match(line) is not None
+
+
+def _row(columns: list[str], values: list[str]) -> Row | None:
+    if len(columns) != len(values):
+        return None
+    return {column: None if value == "NULL" else value for column, value in zip(columns, values, strict=True)}
+
+
+def _tabbed(lines: Lines, columns: list[str]) -> Iterator[Row | None]:
+    while "\t" in (line := lines.peek()) and line.lower().split() != columns and not _is_other_heading(line):
+        values = lines.take().lstrip(" ").split("\t")
+        values += [""] * (len(columns) == len(values) + 1)  # A last one that is empty may have been trimmed.
+        yield _row(columns, [_ESCAPE.sub(lambda escape: _UNESCAPED[escape[1]], value) for value in values])
+
+
+def _is_other_heading(line: str) -> bool:
+    return line.lower().startswith(("variable_name\t", "id\tuser\t", "type\tname\t", "trx_id\t"))
+
+
+def _table(lines: Lines) -> Iterator[Row | None]:
+    if _BORDER.match(lines.peek()):
+        lines.take()
+    columns = lines.take().lower().replace("|", " ").split()
+    free = next((n for n, column in enumerate(columns) if _FREE_TEXT.search(column)), len(columns) - 1)
+    if _BORDER.match(lines.peek()):
+        lines.take()
+    while (text := lines.peek().strip()).startswith("|") and text.lower().replace("|", " ").split() != columns:
+        lines.take()
+        # A statement may hold bars and line breaks of its own.
+        while not (text.endswith("|") and text.count("|") > len(columns)) and not _ends_cell(lines.peek()):
+            text = f"{text[:_LONGEST_VALUE]}\n{lines.take()}"
+        *before, rest = text[1:].removesuffix("|").split("|", free)
+        values = [*before, *rest.rsplit("|", len(columns) - free - 1)]
+        yield _row(columns, [value.strip() for value in values]) if text.endswith("|") else None
+    if _BORDER.match(lines.peek()):
+        lines.take()
+
+
+def _ends_cell(line: str) -> bool:
+    return ends_result(line) or bool(_BORDER.match(line) or re.match(r"\s*\| *\w+ *\|", line))
+
+
+def _vertical(lines: Lines) -> Iterator[Row | None]:
+    columns: list[str] = []
+    while (start := _ROW_START.match(lines.peek())) and (not columns or start[1] != "1"):
+        lines.take()
+        row = _fields(lines, columns)
+        columns = columns or list(row)
+        yield _row(columns, [row[column] for column in columns if column in row])
+
+
+def _fields(lines: Lines, columns: list[str]) -> dict[str, str]:
+    row: dict[str, str] = {}
+    name, colon = "", lines.peek().find(":")
+    while not (ends_result(line := lines.peek()) or _ROW_START.match(line)):
+        field, is_free = _FIELD.match(line), _FREE_TEXT.search(name)
+        new = field[2].lower() if field and field[2].lower() not in row else ""
+        # A line of a statement may look like a column, but seldom one with its colon in the same place.
+        is_column = new in columns or not is_free or line.find(":") == colon or _AFTER_STATEMENT.fullmatch(new)
+        if field and new and is_column:
+            name, row[new] = new, field[3] or ""
+        elif is_free and row[name] != "NULL" and not _starts_other(line):
+            row[name] = f"{row[name]}\n{line}"[:_LONGEST_VALUE]
+        else:
+            break
+        lines.take()
+    return row
+
+
+def _starts_other(line: str) -> bool:
+    return bool(_BORDER.match(line) or re.match(r"[-=]{3,}$|Device:? +\w|Variable_name\t", line))

@@ -1,0 +1,117 @@
+"""What a result set is, told by its columns: a process list, status, variables, or one of the lock tables."""
+
+import re
+from collections.abc import Iterable
+from statistics import median
+from typing import NamedTuple
+
+from ...model.sessions import ACTIVE, ROLLING_BACK, MetadataLock, Session, Transaction
+from ..replica_status import COLUMNS, channel_of, with_old_words
+from .items import Kind, Sink, local_time
+from .result_sets import Row
+
+_WAIT_COLUMNS = (
+    ("requesting_trx_id", "blocking_trx_id"),
+    ("waiting_trx_id", "blocking_trx_id"),
+    ("requesting_engine_transaction_id", "blocking_engine_transaction_id"),
+)
+_PAIR_COLUMNS = ({"variable_name", "value"}, {"variable_name", "variable_value"})  # With more, they are a thread's.
+_STATUS_NAMES = {"uptime", "questions", "threads_running", "threads_connected", "aborted_clients"}
+_INTEGER, _WRAP = re.compile(r"-?[0-9]{1,20}"), 1 << 64
+
+
+class ListedTransaction(NamedTuple):
+    """Its ages follow once the time of the list is known."""
+
+    transaction: Transaction
+    started: float
+    wait_started: float | None
+    query: str | None
+
+
+class Status(NamedTuple):
+    counters: dict[str, int]
+    words: dict[str, str]
+
+
+def add_result(rows: list[Row], sink: Sink) -> bool:
+    """Returns whether it is of a kind that dbtop reads."""
+    rows = [{name.removeprefix("processlist_"): value for name, value in row.items()} for row in rows]
+    columns = set(rows[0])
+    if {"id", "command", "time"} <= columns:
+        _add_sessions(rows, sink)
+    elif columns in _PAIR_COLUMNS:
+        _add_pairs(
+            {row["variable_name"] or "": row.get("value") or row.get("variable_value") or "" for row in rows}, sink
+        )
+    elif {"trx_id", "trx_started", "trx_mysql_thread_id"} <= columns:
+        sink.add(Kind.TRANSACTIONS, list(filter(None, map(_transaction, rows))))
+    elif pair := next((pair for pair in _WAIT_COLUMNS if columns.issuperset(pair)), None):
+        sink.add(Kind.ROW_WAITS, {(row[pair[0]] or "", row[pair[1]] or "") for row in rows})
+    elif {"id", "object_type", "lock_type", "lock_status"} <= columns:
+        sink.add(Kind.METADATA_LOCKS, tuple(_metadata_locks(rows)))
+    elif with_old_words(rows[0]).keys() >= COLUMNS:
+        sink.add(Kind.REPLICA, tuple(map(channel_of, rows)))
+    else:
+        return False
+    return True
+
+
+def _whole(text: str | None) -> int:
+    digits = (text or "").partition(".")[0]
+    return int(digits) if digits.isascii() and digits.isdigit() and len(digits) < 20 else 0
+
+
+def _add_sessions(rows: list[Row], sink: Sink) -> None:
+    sessions = tuple(
+        Session(
+            _whole(row["id"]),
+            row.get("user") or "",
+            row.get("host") or "",
+            row.get("db") or None,
+            row["command"] or "",
+            _whole(row["time"]),
+            row.get("state") or "",
+            row.get("info") or None,
+        )
+        for row in rows
+        if _whole(row["id"]) and "processlist" not in (row.get("info") or "")[:60].lower()  # The one that asked.
+    )
+    last = sink.last(Kind.SESSIONS)
+    earlier = {(s.id, s.query): s.time_s for s in last.value} if last else {}
+    aged = [
+        s.time_s - earlier[s.id, s.query] for s in sessions if s.time_s > earlier.get((s.id, s.query), s.time_s) > 0
+    ]
+    sink.add(Kind.SESSIONS, sessions, step_s=median(aged or [1]))
+
+
+def _add_pairs(pairs: dict[str, str], sink: Sink) -> None:
+    values = {name.lower(): value for name, value in pairs.items()}
+    is_status = any(name != name.upper() and name[:1].isupper() for name in pairs) or _STATUS_NAMES & values.keys()
+    if not is_status:
+        return sink.add(Kind.VARIABLES, values)
+    counters = {name: int(text) % _WRAP for name, text in values.items() if _INTEGER.fullmatch(text)}
+    before: dict[str, int] = last.value.counters if (last := sink.last(Kind.COUNTERS)) else {}
+    if before and counters.get("max_used_connections") == 0:  # Only a difference can be.
+        counters = {name: (before.get(name, 0) + change) % _WRAP for name, change in counters.items()}  # mysqladmin -r
+    step_s = counters.get("uptime", 0) - before.get("uptime", _WRAP)
+    words = {name: text for name, text in values.items() if name not in counters}
+    return sink.add(Kind.COUNTERS, Status(counters, words), step_s=max(1, step_s))
+
+
+def _transaction(row: Row) -> ListedTransaction | None:
+    if (started := local_time(row["trx_started"] or "")) is None:
+        return None
+    session, rows, locks, changes = (
+        _whole(row.get(f"trx_{name}")) for name in ("mysql_thread_id", "rows_locked", "lock_structs", "rows_modified")
+    )
+    state = ROLLING_BACK if row.get("trx_state") == "ROLLING BACK" else ACTIVE
+    transaction = Transaction(row["trx_id"] or "", session, 0, None, rows, locks, state, changes)
+    return ListedTransaction(transaction, started, local_time(row.get("trx_wait_started") or ""), row.get("trx_query"))
+
+
+def _metadata_locks(rows: Iterable[Row]) -> Iterable[MetadataLock]:
+    for row in rows:
+        if row["lock_status"] in ("GRANTED", "PENDING") and row.get("object_schema") != "performance_schema":
+            name, is_granted = f"{row.get('object_schema')}.{row.get('object_name')}", row["lock_status"] == "GRANTED"
+            yield MetadataLock(_whole(row["id"]), row["object_type"] or "", name, row["lock_type"] or "", is_granted)

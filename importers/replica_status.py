@@ -1,0 +1,43 @@
+"""A row of SHOW REPLICA STATUS, under its old names or its new ones."""
+
+from collections.abc import Mapping
+
+from ..model.masking import masked_message
+from ..model.replication import Channel
+
+COLUMNS = {"slave_io_running", "slave_sql_running", "seconds_behind_master"}
+_OLD_WORDS = (("replica", "slave"), ("source", "master"))
+
+
+def with_old_words(record: Mapping[str, str | None]) -> dict[str, str]:
+    row = {}
+    for column, value in record.items():
+        name = column.lower()
+        for new, old in _OLD_WORDS:
+            name = name.replace(new, old)
+        row[name] = value or ""
+    return row
+
+
+def channel_of(record: Mapping[str, str | None]) -> Channel:
+    row = with_old_words(record)
+
+    def text(name: str) -> str:
+        return row.get(name, "")
+
+    def whole(name: str) -> int:
+        return int(text(name)[:19]) if text(name).isdecimal() else 0
+
+    side = "sql" if whole("last_sql_errno") else "io"
+    return Channel(
+        text("channel_name") or text("connection_name"),
+        f"{text('master_host')}:{text('master_port')}",
+        text("slave_io_running"),
+        text("slave_sql_running"),
+        whole("seconds_behind_master") if text("seconds_behind_master") else None,
+        whole("sql_delay"),
+        (text("master_log_file"), whole("read_master_log_pos")),
+        (text("relay_master_log_file"), whole("exec_master_log_pos")),
+        whole(f"last_{side}_errno"),
+        masked_message(text(f"last_{side}_error")) or None,
+    )
