@@ -8,6 +8,8 @@ from msgspec.structs import replace
 from dbtop.model.config import Config
 from dbtop.model.profile.looks import Calls, DigestReading
 from dbtop.model.sample import DiskReading, StorageReading
+from lab.commands import command
+from lab.recordings import DATA
 from lab.slowdowns import SLOWDOWNS
 from lab.slowdowns.judging import ALL_OFF, mistakes, recorded, replayed
 from lab.slowdowns.storage import EMULATED_S, IN_MACHINES
@@ -114,3 +116,8 @@ def test_a_saturated_disk_that_nobody_waits_for_is_no_finding_beside_a_lock():
     busy = [with_more(s, DiskReading(s.at, {name: fields})) for s, fields in zip(samples, totals[1:], strict=True)]
     record = replayed(busy)[-1]
     assert (record["disks"][0]["state"], causes(record)) == ("saturated", ["row_lock"])
+
+
+def test_a_low_limit_leads_though_most_clients_queue_unseen_behind_its_one_waiter():
+    records = command("replay", DATA / "io_max-starved.dbtop", "--format", "json").records
+    assert [causes(record)[:1] for record in records[12:30]] == [["io_throttled"]] * 18

@@ -1,6 +1,7 @@
 """A cgroup limit holds I/O back before it reaches the device, which therefore looks healthy."""
 
 from ...disks.throttles import Throttle
+from ...profile.moments import load_of
 from ...stacks import signatures as waits
 from ...text import number
 from .. import storage_evidence, wording
@@ -9,7 +10,7 @@ from ..facts import Facts
 from ..finding import Finding, Rank
 
 _WRITING = (waits.LOG_FLUSH, waits.GROUP_COMMIT, waits.DISK_SYNC, waits.DISK_WRITE)
-_IDLE_QUEUE, _FEW_A_SECOND, _FAIR_SHARE = 0.3, 100, 0.35
+_IDLE_QUEUE, _FEW_A_SECOND, _FAIR_SHARE, _ALWAYS_ONE = 0.3, 100, 0.35, 0.9
 
 
 def binding_throttle(facts: Facts) -> Throttle | None:
@@ -23,8 +24,11 @@ def _holds_back(facts: Facts, throttle: Throttle) -> bool:
     if disk is None or (disk.rates.iops or 0) >= _FEW_A_SECOND:
         return False
     is_idle = all((each.rates.queue or 0) < _IDLE_QUEUE and each.state in ("idle", "ok") for each in facts.server_disks)
-    lead = facts.lead_in(*((waits.DISK_READ,) if throttle.kind.startswith("r") else _WRITING))
-    return is_idle and lead is not None and (throttle.rate or 0) >= _FAIR_SHARE * throttle.limit
+    wanted = (waits.DISK_READ,) if throttle.kind.startswith("r") else _WRITING
+    # Those that queue behind one waiter may show no wait of their own.
+    is_one_waiting = facts.suffered and load_of(part for part in facts.clients if part.wait in wanted) >= _ALWAYS_ONE
+    is_waited_for = facts.lead_in(*wanted) is not None or bool(is_one_waiting)
+    return is_idle and is_waited_for and (throttle.rate or 0) >= _FAIR_SHARE * throttle.limit
 
 
 def check(facts: Facts, _: Thresholds) -> Finding | None:
