@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import closing, suppress
 from functools import partial
+from itertools import islice
 
 from ..export.breakdowns import Stretch, profile_json, profile_table, stack_profile
 from ..export.fields import moment
@@ -103,7 +104,11 @@ def _recorded(options: argparse.Namespace, by: tuple[str, ...]) -> tuple[Stretch
 def _open(paths: list[str]) -> Reader:
     from ..feed.opening import open_source
 
-    return open_source(paths, Given(), say)[0]
+    reader, is_recording = open_source(paths, Given())
+    for _, sample in islice(reader.samples_from(0), 0 if is_recording else 1):
+        for note in sample.notes:
+            say(note)
+    return reader
 
 
 def _stretch(reader: Reader, by: tuple[str, ...], start_text: str | None, end_text: str | None) -> Stretch:

@@ -34,7 +34,7 @@ def open_path(options: argparse.Namespace, *, may_grow: bool = False) -> tuple[R
     """Also turns `start` and `end` in the options into seconds since 1970. If it `may_grow`, they may lie ahead."""
     config = load_config(options.config) if options.config else None
     given = Given(dict(options.baseline), options.redo_capacity, config=config or Config())
-    reader, is_recording = open_source(options.paths, given, say)
+    reader, is_recording = open_source(options.paths, given)
     reader.config = config
     if is_recording and (given.baselines or given.redo_capacity):
         say("--redo-capacity and --baseline are for other tools' captures. A recording has its own.")

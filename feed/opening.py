@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import cast
 
@@ -17,7 +17,7 @@ from ..system.text_files import open_input
 from .memory_recording import MemoryRecording
 
 
-def open_source(paths: Sequence[str], given: Given, say: Callable[[str], None]) -> tuple[Reader, bool]:
+def open_source(paths: Sequence[str], given: Given) -> tuple[Reader, bool]:
     """Also whether it is a recording file, beside which marks can be kept."""
     captures, names = Captures(), ["Standard input" if path == "-" else path for path in paths]
     for path, name in zip(paths, names, strict=True):
@@ -29,8 +29,6 @@ def open_source(paths: Sequence[str], given: Given, say: Callable[[str], None]) 
                 return _recording(paths), True
             if start:
                 captures.read(name, members(path, stream))
-    for line in captures.left_out():
-        say(line)
     name = names[0] + f" and {len(names) - 1} more" * (len(names) > 1)
     recording, state = MemoryRecording(name), State(given)
     for sample in samples_of(captures, name):

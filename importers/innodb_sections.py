@@ -67,9 +67,9 @@ def parse_deadlock(status: str) -> Deadlock | None:
 
 
 def parse_pending(status: str) -> dict[str, int]:
-    """A total may stand before the list of each thread's."""
+    """A total may stand before the list of each thread's. One that has underflowed is left out."""
     found = ((name, line[1]) for name, pattern in _PENDING.items() if (line := pattern.search(status)))
-    counts = ((name, re.findall(r"\d{1,9}\b", re.sub(r"(?<=\d) *\[.*?\]", "", text))) for name, text in found)
+    counts = ((name, re.findall(r"\b\d{1,9}\b", re.sub(r"(?<=\d) *\[.*?\]", "", text))) for name, text in found)
     return {name: sum(map(int, numbers)) for name, numbers in counts}
 
 

@@ -15,7 +15,7 @@ _TOKEN = re.compile(
       | (?P<comment> /\*.*?(?:\*/|\Z) | (?:--[\x00-\x20\x7f]|\#)[^\n]* )
       | (?P<closes> \*/(?!\*) )
       | (?P<bracketed> \[[\w .]*\](?!\]) )
-      | (?P<doubtful> \[ | \$[^\s$]*\$ )
+      | (?P<doubtful> [\[\u2018\u2019\u201c\u201d] | \$[^\s$]*\$ )
       | (?P<string> '(?:[^'\\]|\\.?|'')*(?:'|\Z) | "(?:[^"\\]|\\.?|"")*(?:"|\Z) )
       | \d[\w.]*(?:(?<=[eE])[-+]\d+)?""",
     re.VERBOSE | re.DOTALL,
@@ -45,15 +45,21 @@ def masked(sql: str) -> str:
         at = token.end()
         # A quote after a backslash ends the string under NO_BACKSLASH_ESCAPES. Brackets quote a name under MSSQL, and
         # dollars a string in MySQL 9. A comment for a later version is skipped to its first `*/`, even in a string.
+        # A mail program may have made the quotes typographic.
         if (
             kind == "doubtful"
-            or (kind == "string" and _ESCAPED[text[0]].search(text))
+            or (kind == "string" and (_ESCAPED[text[0]].search(text) or _is_trimmed(text, sql[at : at + 1])))
             or (is_versioned and kind != "closes" and ("*/" in text or "/*" in text))
         ):
             return "".join(parts) + "?..."
         is_versioned = kind == "opens" or (is_versioned and kind != "closes")
         parts.append("/* */" if kind == "comment" else "?" if kind in ("string", None) else text)
     return "".join(parts) + sql[at:]
+
+
+def _is_trimmed(string: str, following: str) -> bool:
+    """Whoever pasted it may have cut out its closing quote, and then the next string is inside out."""
+    return ("..." in string or "…" in string) and following not in ("", " ", "\n", ",", ")", ";")
 
 
 def masked_sessions(listing: SessionsReading) -> SessionsReading:

@@ -115,9 +115,9 @@ def step(state: State, sample: Sample) -> tuple[State, Tick, Plan]:
     guard = _Guard()
     before = State(state.given) if sample.priming else state
     state = _absorb(before, sample, guard)
-    if interval_s:
-        state = guard("the clients' lot", partial(_with_moment, state, sample, interval_s), replace(state, present=()))
     trigger, link = state.given.trigger, guard.latest(sample, Link) or Link()
+    if seconds := interval_s or float(link.is_saved and not sample.priming):  # A saved list may be the only one.
+        state = guard("the clients' lot", partial(_with_moment, state, sample, seconds), replace(state, present=()))
     notes: tuple[str, ...] = guard("disks", lambda: tuple(storage_notes(state.storage, state.given.baselines)), ())
     if sample.dropped.get(Look.stream):
         notes += ("Some looks did not fit in one tick. Lower --interval or --sample-rate.",)

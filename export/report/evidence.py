@@ -11,6 +11,7 @@ from ...model.redo.sizing import advice, with_peak_of
 from ...model.review import QPS, REDO, Review
 from ...model.stacks.groups import GroupFilter, Tally, flame_counts
 from ...model.stacks.profile import Profile
+from ...model.streams import UNDATED
 from ...model.text import UNKNOWN, counted, number
 from .. import blocking, fields
 from ..flame_svg import inline_svg
@@ -78,7 +79,8 @@ def blocking_tree(review: Review) -> Iterator[Block]:
                 lines.append((lead[:-2] + "└ " if row.depth else lead) + "".join(text for text, _ in parts))
                 lines += (f"{'':{len(lead)}}{label:9}{text[:300]}" for label, text in blocking.details(facts, row))
             more = [f"and {len(rows) - _MOST_TREE_ROWS} more rows"] * (len(rows) > _MOST_TREE_ROWS)
-            yield from (Heading("Blocking tree"), Paragraph(f"At {fields.clock(incident.worst.time)}, root first."))
+            when = f", at {fields.clock(incident.worst.time)}" if incident.worst.time >= UNDATED else ""
+            yield from (Heading("Blocking tree"), Paragraph(f"Root first{when}."))
             yield Code([*lines, *more])
             return
 

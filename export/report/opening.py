@@ -6,7 +6,7 @@ from ...model.diagnosis.finding import STALLED
 from ...model.incidents import Incident
 from ...model.profile.moments import QPS
 from ...model.review import Review
-from ...model.streams import DATED
+from ...model.streams import DATED, UNDATED
 from ...model.text import counted, duration, latency, number
 from ...model.tick import Tick
 from .. import fields
@@ -22,6 +22,10 @@ def title(review: Review) -> Iterator[Block]:
     yield Heading(f"dbtop report{f': {subject}' if subject else ''}", 1)
     count = len(summary.incidents) + len(review.brief) + summary.incidents_left_out
     period = " to ".join(dict.fromkeys(map(fields.moment, (summary.first.time, last.time))))
+    if last.time < UNDATED:
+        period = (
+            f"{duration(round(span_s))} at an unknown time" if (span_s := last.time - summary.first.time) else "Undated"
+        )
     zone = fields.clock(last.time, " %Z") if last.time > DATED else ""
     incidents = counted(count, "incident") if count or not last.link.is_saved else "no incident shows"
     yield Paragraph(f"{period}{zone}: {counted(summary.ticks, 'tick')}, {incidents}.")
@@ -33,7 +37,9 @@ def impact(review: Review) -> Iterator[Block]:
     if main:
         yield Paragraph(_harm(main), is_strong=True)
     elif summary.last and summary.last.link.is_saved:
-        yield Paragraph("These files show no stall. That does not prove the server healthy.", is_strong=True)
+        yield Paragraph(
+            "dbtop can name no incident from these files. That does not prove the server healthy.", is_strong=True
+        )
     elif summary.was_served:
         yield Paragraph("dbtop found no stall or slowdown in this time.", is_strong=True)
     else:
@@ -54,7 +60,8 @@ def impact(review: Review) -> Iterator[Block]:
 def _harm(incident: Incident) -> str:
     finding, seconds = incident.finding, round(incident.end - incident.start)
     noun = "thread" if incident.worst.load.now is None else "connection"
-    who = counted(finding.threads, noun) if finding and finding.threads else "Clients"
+    chain = (each for each in incident.worst.findings if finding and finding.cause in (each.cause, each.effect_of))
+    who = counted(count, noun) if (count := sum(each.threads or 0 for each in chain)) else "Clients"
     how = "held up" if finding is None or finding.severity == STALLED else "slowed"
     length = f" for {'' if incident.is_over else 'at least '}{duration(seconds)}" if seconds else ""
     when = f", from {fields.moment(incident.start)}" if incident.start > DATED else ""
@@ -102,6 +109,19 @@ def _what_stands_out(review: Review) -> Iterator[str]:
     for redo in (peaks.fullest.redo for peaks in review.summary.redo.values()):
         if redo and redo.stall_at and redo.async_at and redo.age >= redo.async_at:
             yield f"The redo log's age reached {redo.age / redo.stall_at:.0%} of the line at which writers stall."
-    sums = review.statements
+    sums, last = review.statements, review.summary.last
     for (wait,), load in sums.regrouped("wait").loads()[:1] if sums and sums.load >= 1 else ():
-        yield f"The load was {number(sums.load if sums else 0)}, of which {number(load)} in {wait}."
+        yield f"The load was {number(sums.load if sums else 0)}, led by {wait} with {number(load)}."
+    if last and last.link.is_saved:
+        yield from _counts(last)
+
+
+def _counts(tick: Tick) -> Iterator[str]:
+    """What one copy of a list or status shows, though it does not tell whether clients suffer."""
+    if tick.activity.running and tick.load.now is None:
+        yield f"{counted(tick.activity.running, 'thread')} ran."
+    listing = tick.sessions
+    if ages_s := [transaction.age_s for transaction in (listing and listing.transactions) or ()]:
+        yield f"InnoDB listed {counted(len(ages_s), 'open transaction')}, the oldest {duration(max(ages_s))} old."
+    if listing and (logins := sum(session.user == "unauthenticated user" for session in listing.sessions)):
+        yield f"{counted(logins, 'connection')} had not logged in yet, as when looking up their names is slow."

@@ -18,7 +18,7 @@ from .texts import read_text
 MOST_TEXT = 512 << 20
 _OF_PT_STALK = re.compile(r"(?:^|/)(\d{4}(?:_\d\d){5})-([\w-]+)$")
 READ_OF_PT_STALK = re.compile(
-    r"variables|processlist|mysqladmin|innodbstatus\d|transactions|lock-waits|ps-locks-transactions|(?:slave|replica)"
+    r"variables|processlist\d?|mysqladmin|innodbstatus\d|transactions|lock-waits|ps-locks-transactions|(?:slave|replica)"
     r"-status|diskstats|iostat|procstat|meminfo|stacktrace|log_error|hostname"
 )
 _MOST_HELD_FOR_STACKS, _MOST_NAMED = 64 << 20, 3
@@ -36,6 +36,7 @@ class Captures:
     skipped: Counter[str] = field(default_factory=Counter)
     unread: list[str] = field(default_factory=list)
     _bytes: int = 0
+    _previous: Sink | None = None
 
     def read(self, name: str, members: Iterable[Member]) -> None:
         """One path's. It is refused if nothing in it can be read."""
@@ -61,6 +62,9 @@ class Captures:
             return set()
         run = of_run[1] if of_run else ""
         sink = Sink(member.name, self.collections.setdefault(run, Collection(local_time(run))), self.notes)
+        if not run:
+            sink.follow(self._previous or sink)
+            self._previous = sink
         with member.open() as stream:
             if of_run and of_run[2] == "hostname":
                 sink.collection.host = stream.read(64).decode(errors="replace").strip()

@@ -77,6 +77,10 @@ class Sink:
     counts: Counter[Kind] = field(default_factory=Counter)
     _last: dict[Kind, tuple[Stamp, Item]] = field(default_factory=dict)
 
+    def follow(self, earlier: "Sink") -> None:
+        """Another file's list or status is then taken for an earlier copy, unless times tell otherwise."""
+        self._last = {kind: earlier._last[kind] for kind in (Kind.SESSIONS, Kind.COUNTERS) if kind in earlier._last}
+
     def last(self, kind: Kind) -> Item | None:
         return self._last[kind][1] if kind in self._last else None
 

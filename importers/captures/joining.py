@@ -18,7 +18,7 @@ from .clocks import Timed, timed_items
 from .disks import with_disk_counters
 from .files import Captures
 from .items import Kind
-from .statuses import StatusText
+from .statuses import StatusText, joined_reading
 from .tables import ListedTransaction
 from .ticks import Moment, moments_of
 
@@ -38,7 +38,7 @@ def samples_of(captures: Captures, name: str) -> Iterator[Sample]:
     if kinds == {Kind.SWEEP}:
         raise DbtopError(f"{name} holds only stacks. Read it with `dbtop pmp`.")
     joiner = _Joiner(items, next((each.host for each in captures.collections.values() if each.host), ""))
-    notes = tuple(dict.fromkeys((*captures.notes, *_lacking(items))))
+    notes = tuple(dict.fromkeys((*captures.notes, *captures.left_out(), *_lacking(items))))
     link = Link("ok" if kinds & {Kind.SESSIONS, Kind.COUNTERS} else "absent", is_saved=True)
     moments = list(moments_of(items))
     for moment, following in zip(moments, [*moments[1:], None], strict=True):
@@ -87,7 +87,7 @@ class _Joiner:
             self._settings = self._settings | item.value
         texts: list[StatusText] = [item.value for item in moment.items.get(Kind.INNODB, ())]
         yield from self._status(now, new, texts)
-        yield from (replace(text.reading, at=now) for text in texts[-1:])
+        yield joined_reading(texts, now) if texts else None
         if listing := self._listing(now, new, next((text.listing for text in texts[::-1] if text.listing), None)):
             yield listing
         if listing and Kind.SESSIONS in new:

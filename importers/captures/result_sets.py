@@ -16,7 +16,10 @@ _FREE_TEXT = re.compile(r"info|query|statement|error|gtid|^value$")
 _AFTER_STATEMENT = re.compile(r"progress|rows_\w+|time_ms|\w*stage|\w*memory_used|examined_rows|trx_\w+|blocking_\w+")
 _ESCAPE = re.compile(r"\\([nt0\\])")
 _UNESCAPED = {"n": "\n", "t": "\t", "0": "\0", "\\": "\\"}
-_LONGEST_VALUE = 1 << 16
+_TABLE_ROW, _TABBED_ROW = re.compile(r"\s*\|"), re.compile(r"\s*\w+\t")
+_PROCESS_ROW = re.compile(r"\s*\| *\d+ *(?:\|[^|]*){3}\| *[A-Z][A-Za-z_ ]+\| *(?:\d+|NULL) *(?:\|[^|]*){2}\|")
+_ELISION = re.compile(r"[\s\[<(-]*(?:\.\.|…|snip)", re.IGNORECASE)
+_LONGEST_VALUE, _LONGEST_ELISION = 1 << 16, 4
 
 
 def read_result(lines: Lines) -> Iterator[Row | None] | None:
@@ -25,8 +28,11 @@ def read_result(lines: Lines) -> Iterator[Row | None] | None:
     if _ROW_START.match(line):
         return _vertical(lines)
     ahead = int(bool(_BORDER.match(line)))
-    if re.match(r"\s*\|(?: *[A-Za-z_]\w* *\|){2,}$", lines.peek(ahead)):
-        return _table(lines)
+    if re.match(r"\s*\|(?: *[A-Za-z_]\w*(?:\([^|]*\))? *\|){2,}$", lines.peek(ahead)):
+        _take_border(lines)
+        return _table(lines, _cells(lines.take()))
+    if _PROCESS_ROW.match(lines.peek(ahead)):
+        return _table(lines, ["id", "user", "host", "db", "command", "time", "state", "info"])
     return _tabbed(lines, lines.take().lower().split()) if _HEADING.match(line) else None
 
 
@@ -50,20 +56,35 @@ def _tabbed(lines: Lines, columns: list[str]) -> Iterator[Row | None]:
         values = lines.take().lstrip(" ").split("\t")
         values += [""] * (len(columns) == len(values) + 1)  # A last one that is empty may have been trimmed.
         yield _row(columns, [_ESCAPE.sub(lambda escape: _UNESCAPED[escape[1]], value) for value in values])
+        yield from _elided(lines, _TABBED_ROW)
 
 
 def _is_other_heading(line: str) -> bool:
     return line.lower().startswith(("variable_name\t", "id\tuser\t", "type\tname\t", "trx_id\t"))
 
 
-def _table(lines: Lines) -> Iterator[Row | None]:
+def _cells(line: str) -> list[str]:
+    return [cell.strip() for cell in line.strip().strip("|").lower().split("|")]
+
+
+def _take_border(lines: Lines) -> None:
     if _BORDER.match(lines.peek()):
         lines.take()
-    columns = lines.take().lower().replace("|", " ").split()
+
+
+def _elided(lines: Lines, goes_on: re.Pattern[str]) -> Iterator[None]:
+    """Takes the few lines that somebody wrote in place of rows."""
+    ahead = next((n for n in range(_LONGEST_ELISION + 1) if goes_on.match(lines.peek(n))), 0)
+    if _ELISION.match(lines.peek()) and not any(_starts_other(lines.peek(n)) for n in range(ahead)):
+        for _ in range(ahead):
+            lines.take()
+            yield None
+
+
+def _table(lines: Lines, columns: list[str]) -> Iterator[Row | None]:
     free = next((n for n, column in enumerate(columns) if _FREE_TEXT.search(column)), len(columns) - 1)
-    if _BORDER.match(lines.peek()):
-        lines.take()
-    while (text := lines.peek().strip()).startswith("|") and text.lower().replace("|", " ").split() != columns:
+    _take_border(lines)
+    while (text := lines.peek().strip()).startswith("|") and _cells(text) != columns:
         lines.take()
         # A statement may hold bars and line breaks of its own.
         while not (text.endswith("|") and text.count("|") > len(columns)) and not _ends_cell(lines.peek()):
@@ -71,8 +92,8 @@ def _table(lines: Lines) -> Iterator[Row | None]:
         *before, rest = text[1:].removesuffix("|").split("|", free)
         values = [*before, *rest.rsplit("|", len(columns) - free - 1)]
         yield _row(columns, [value.strip() for value in values]) if text.endswith("|") else None
-    if _BORDER.match(lines.peek()):
-        lines.take()
+        yield from _elided(lines, _TABLE_ROW)
+    _take_border(lines)
 
 
 def _ends_cell(line: str) -> bool:
@@ -86,6 +107,7 @@ def _vertical(lines: Lines) -> Iterator[Row | None]:
         row = _fields(lines, columns)
         columns = columns or list(row)
         yield _row(columns, [row[column] for column in columns if column in row])
+        yield from _elided(lines, _ROW_START)
 
 
 def _fields(lines: Lines, columns: list[str]) -> dict[str, str]:
@@ -98,7 +120,7 @@ def _fields(lines: Lines, columns: list[str]) -> dict[str, str]:
         is_column = new in columns or not is_free or line.find(":") == colon or _AFTER_STATEMENT.fullmatch(new)
         if field and new and is_column:
             name, row[new] = new, field[3] or ""
-        elif is_free and row[name] != "NULL" and not _starts_other(line):
+        elif is_free and row[name] != "NULL" and not (_starts_other(line) or _ELISION.match(line)):
             row[name] = f"{row[name]}\n{line}"[:_LONGEST_VALUE]
         else:
             break

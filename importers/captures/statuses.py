@@ -1,6 +1,7 @@
 """All of a saved SHOW ENGINE INNODB STATUS, or any part of one."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -50,8 +51,23 @@ def read_status(lines: Lines, sink: Sink) -> bool:
     if _END in line:
         lines.take()
     taken = local_time(first.lstrip(" |")) if is_whole else None
-    _add("\n".join(kept) + "\n", sink, Stamp(taken, Clock.LOCAL) if taken and sink.now.clock != Clock.EPOCH else None)
+    stamp = Stamp(taken, Clock.LOCAL) if taken and sink.now.clock != Clock.EPOCH else None
+    if not is_whole and (logged := sink.last(Kind.LOG)):
+        stamp = logged.stamp  # An error log has such parts under its warnings.
+    _add("\n".join(kept) + "\n", sink, stamp)
     return True
+
+
+def joined_reading(texts: Sequence[StatusText], at: float) -> InnodbReading:
+    """Of the parts that one moment has."""
+    readings = [text.reading for text in reversed(texts)]
+    return InnodbReading(
+        at,
+        tuple(wait for reading in readings for wait in reading.semaphores),
+        next((reading.deadlock for reading in readings if reading.deadlock), None),
+        next((reading.pending for reading in readings if reading.pending), {}),
+        next((reading.per_s for reading in readings if reading.per_s), {}),
+    )
 
 
 def is_wrapping(line: str) -> bool:
@@ -60,12 +76,11 @@ def is_wrapping(line: str) -> bool:
 
 
 def _add(text: str, sink: Sink, stamp: Stamp | None) -> None:
-    transactions, is_partial = parse_transactions(text)
+    transactions, _ = parse_transactions(text)
     sessions, listing = tuple(sections.parse_sessions(text, transactions)), None
     if transactions:
-        # MySQL leaves out those that have only read, even with locks.
-        is_partial = is_partial or "MariaDB thread id" not in text
-        listing = SessionsReading(0, sessions, True, transactions, is_partial=is_partial)
+        # A paste may be trimmed anywhere, and MySQL leaves out those that have only read, even with locks.
+        listing = SessionsReading(0, sessions, True, transactions, is_partial=True)
         listing = replace(listing, wanted_rows=parse_wanted_rows(text))
     reading = InnodbReading(
         0,

@@ -3,7 +3,7 @@
 import calendar
 import re
 import string
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
@@ -69,18 +69,14 @@ class SysstatReader:
         return stamp
 
     def _read_iostat(self, lines: Lines, columns: list[str]) -> bool:
-        lines.take()
-        devices = {}
-        while True:
-            is_wrapped = len(lines.peek().split()) == 1  # Old releases put a long name on a line of its own.
-            if (row := _row(columns, f"{lines.peek()} {lines.peek(1) * is_wrapped}".split(), "Device")) is None:
-                break
-            devices[row[0]] = row[1]
-            for _ in range(1 + is_wrapped):
-                lines.take()
-        interval_s = _likely_interval_s(devices.values())
-        self._add(columns, Report(devices, interval_s, self._is_first), self._time)
-        self._is_first = False
+        reports = list(_iostat_rows(lines, columns))
+        # With -h, each kind of request has a table of its own.
+        while (more := lines.peek().split())[-1:] == ["Device"] and set(columns).isdisjoint(more[:-1]):
+            columns, others = columns + more, next(_iostat_rows(lines, more))
+            reports[-1] = {name: {**figures, **others.get(name, {})} for name, figures in reports[-1].items()}
+        for devices in reports:
+            self._add(columns, Report(devices, _likely_interval_s(devices.values()), self._is_first), self._time)
+            self._is_first, self._time = False, None if len(reports) > 1 else self._time
         return True
 
     def _read_sar(self, lines: Lines) -> bool:
@@ -93,6 +89,9 @@ class SysstatReader:
             if not line["mean"]:
                 self._time = self._stamp(line)
                 reports.setdefault(self._time, {})[_device_name(row[0])] = row[1]
+            elif not (self._sink.counts[Kind.DISK_RATES] or reports.keys() - {Stamp()}):
+                reports.setdefault(Stamp(), {})[_device_name(row[0])] = row[1]
+                self._sink.notes.append(f"{self._sink.name} has only the means of sar's whole run.")
         for stamp, devices in reports.items():
             self._add(columns, Report(devices, max(1, stamp.seconds - before.seconds) if before else 1), stamp)
             before = stamp
@@ -108,6 +107,23 @@ class SysstatReader:
             if "r_await" not in columns:
                 split = "" if "r/s" in columns else ", and their counts are estimated from their bytes"
                 sink.notes.append(f"{sink.name} has one latency for reads and writes together{split}.")
+
+
+def _iostat_rows(lines: Lines, columns: list[str]) -> Iterator[dict[str, Figures]]:
+    """One report, unless grep has left a single heading for many."""
+    lines.take()
+    devices: dict[str, Figures] = {}
+    while True:
+        is_wrapped = len(lines.peek().split()) == 1  # Old releases put a long name on a line of its own.
+        if (row := _row(columns, f"{lines.peek()} {lines.peek(1) * is_wrapped}".split(), "Device")) is None:
+            break
+        if row[0] in devices:
+            yield devices
+            devices = {}
+        devices[row[0]] = row[1]
+        for _ in range(1 + is_wrapped):
+            lines.take()
+    yield devices
 
 
 def _row(columns: list[str], words: list[str], name_column: str) -> tuple[str, Figures] | None:

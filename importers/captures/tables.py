@@ -15,6 +15,8 @@ _WAIT_COLUMNS = (
     ("waiting_trx_id", "blocking_trx_id"),
     ("requesting_engine_transaction_id", "blocking_engine_transaction_id"),
 )
+_OF_SYS = {"conn_id": "id", "current_statement": "info"}
+_CONSTANTS = ("innodb_page_size", "innodb_buffer_pool_pages_total")
 _PAIR_COLUMNS = ({"variable_name", "value"}, {"variable_name", "variable_value"})  # With more, they are a thread's.
 _STATUS_NAMES = {"uptime", "questions", "threads_running", "threads_connected", "aborted_clients"}
 _INTEGER, _WRAP = re.compile(r"-?[0-9]{1,20}"), 1 << 64
@@ -36,9 +38,10 @@ class Status(NamedTuple):
 
 def add_result(rows: list[Row], sink: Sink) -> bool:
     """Returns whether it is of a kind that dbtop reads."""
-    rows = [{name.removeprefix("processlist_"): value for name, value in row.items()} for row in rows]
+    names = {name: _usual_name(name) for name in rows[0]}
+    rows = [{names[name]: value for name, value in row.items()} for row in rows]
     columns = set(rows[0])
-    if {"id", "command", "time"} <= columns:
+    if {"id", "time"} <= columns and not columns.isdisjoint(("command", "state")):
         _add_sessions(rows, sink)
     elif columns in _PAIR_COLUMNS:
         _add_pairs(
@@ -57,6 +60,12 @@ def add_result(rows: list[Row], sink: Sink) -> bool:
     return True
 
 
+def _usual_name(column: str) -> str:
+    """performance_schema, the sys schema and a SELECT each have their own for the process list's."""
+    name = column.removeprefix("processlist_")
+    return "info" if re.search(r"\(\s*info\b", name) else _OF_SYS.get(name, name)
+
+
 def _whole(text: str | None) -> int:
     digits = (text or "").partition(".")[0]
     return int(digits) if digits.isascii() and digits.isdigit() and len(digits) < 20 else 0
@@ -66,10 +75,9 @@ def _add_sessions(rows: list[Row], sink: Sink) -> None:
     sessions = tuple(
         Session(
             _whole(row["id"]),
-            row.get("user") or "",
-            row.get("host") or "",
+            *_account(row),
             row.get("db") or None,
-            row["command"] or "",
+            row.get("command") or ("Query" if row.get("info") or row.get("state") else "Sleep"),
             _whole(row["time"]),
             row.get("state") or "",
             row.get("info") or None,
@@ -85,6 +93,18 @@ def _add_sessions(rows: list[Row], sink: Sink) -> None:
     sink.add(Kind.SESSIONS, sessions, step_s=median(aged or [1]))
 
 
+def _account(row: Row) -> tuple[str, str]:
+    user, at, host = (row.get("user") or "").rpartition("@")
+    return (user, host) if at and "host" not in row else (row.get("user") or "", row.get("host") or "")
+
+
+def _are_differences(counters: dict[str, int], before: dict[str, int]) -> bool:
+    """As `mysqladmin -r` prints, from its second copy on."""
+    if constants := [counters[name] for name in _CONSTANTS if name in counters]:
+        return not any(constants)
+    return counters.get("max_used_connections") == 0 or counters.get("uptime", _WRAP) < before.get("uptime", 0)
+
+
 def _add_pairs(pairs: dict[str, str], sink: Sink) -> None:
     values = {name.lower(): value for name, value in pairs.items()}
     is_status = any(name != name.upper() and name[:1].isupper() for name in pairs) or _STATUS_NAMES & values.keys()
@@ -92,8 +112,10 @@ def _add_pairs(pairs: dict[str, str], sink: Sink) -> None:
         return sink.add(Kind.VARIABLES, values)
     counters = {name: int(text) % _WRAP for name, text in values.items() if _INTEGER.fullmatch(text)}
     before: dict[str, int] = last.value.counters if (last := sink.last(Kind.COUNTERS)) else {}
-    if before and counters.get("max_used_connections") == 0:  # Only a difference can be.
-        counters = {name: (before.get(name, 0) + change) % _WRAP for name, change in counters.items()}  # mysqladmin -r
+    if before and before.keys().isdisjoint(counters):  # Another LIKE of the same moment.
+        return before.update(counters)
+    if before and sink.counts[Kind.COUNTERS] and _are_differences(counters, before):
+        counters = {name: (before.get(name, 0) + change) % _WRAP for name, change in counters.items()}
     step_s = counters.get("uptime", 0) - before.get("uptime", _WRAP)
     words = {name: text for name, text in values.items() if name not in counters}
     return sink.add(Kind.COUNTERS, Status(counters, words), step_s=max(1, step_s))

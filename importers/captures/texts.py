@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from ...model.errors import DbtopError
+from ...model.masking import masked_message
 from ..error_log import is_log_line, parse_log
 from . import proc_files
 from .items import Clock, Collection, Kind, Sink, Stamp, local_time
@@ -21,6 +22,7 @@ _DATE = re.compile(r"\s*[A-Z][a-z]{2} ([A-Z][a-z]{2} +\d\d? \d\d:\d\d:\d\d)(?: \
 _FIRST_PAIR = re.compile(r"(?:Aborted_clients|activate_all_roles_on_login|alter_algorithm|auto_increment_increment)\t")
 _STACK_LINE = re.compile(r"\s*(?:#\d+ +(?:0x|\S+ \()|stack_bottom = |\d+ \S+,\S+$|[0-9a-f]+ \S+ \(.*\)$|\S+;\S+ \d+$)")
 _ECHO = re.compile(r"show [a-z ]+(?:;|\\G)?$|select [\w.*, ]+ from performance_schema\.", re.IGNORECASE)
+_CLIENT_ERROR = re.compile(r"(ERROR \d{4} \(\w{5}\).*)")
 _LONGEST_PREAMBLE = 1 << 20
 _KINDS = {
     Kind.SESSIONS: "a process list",
@@ -48,6 +50,8 @@ def read_text(saved: Iterable[str], sink: Sink) -> bool:
             or proc_files.read_meminfo(lines, sink)
         ):
             lines.take()
+            if error := _CLIENT_ERROR.match(line):
+                sink.notes.append(f"The client got {masked_message(error[1])}, so the files lack an answer.")
             has_stacks = has_stacks or _STACK_LINE.match(line) is not None
             sink.skipped += not (PROMPT.match(line) or _ECHO.match(line) or is_wrapping(line))
             if not sink.counts and (unread := unread + len(line) + 1) > _LONGEST_PREAMBLE:

@@ -8,7 +8,8 @@ from ...model.stacks.sweep import Frame, Stack
 
 _FOLDED = re.compile(r"(\S.*?)[ \t]+(\d{1,15})")
 _PROSE = re.compile(r"; |:$|^[\d\W]*$")
-_ROW = re.compile(r"(\d{1,15})[ \t]+((?:[^\W\d]|::|\?\?|[\[<])\S*)")
+_ROW = re.compile(r"(\d{1,15})[ \t]+((?:[^\W\d]|::|\?\?|[\[<]).*)")
+_BETWEEN_FRAMES = re.compile(r"[\w)?\]>],[A-Za-z_:?\[(]")
 _PLACED = re.compile(r"([^\s(]+)\(([^\s()]+)\)")
 _ROW_WIDTH = 7
 
@@ -16,11 +17,12 @@ _ROW_WIDTH = 7
 def counted_stack(raw: str) -> tuple[str, Stack, int] | None:
     """Its form, the stack and its count."""
     line = raw.strip()
-    if row := _ROW.fullmatch(line):
+    # A name may hold a space, as `operator new` does, but so does prose.
+    if (row := _ROW.fullmatch(line)) and (not re.search(r"\s", row[2]) or len(_BETWEEN_FRAMES.findall(row[2])) > 1):
         # A count and one plain word are a row only where they are aligned as one.
         is_aligned = raw.index(row[1]) + len(row[1]) == _ROW_WIDTH
         if is_aligned or re.search(r"[\w)?\]],[\w:?\[]|\w\(.+\)$|^\[.*\]$", row[2]):
-            return "pmp", _stack(row[2].split(",")), int(row[1])
+            return "pmp", _stack(re.split(",(?! )", row[2])), int(row[1])
     folded = _FOLDED.fullmatch(line)
     if folded and (";" in folded[1] or not re.search(r"[\s,]", folded[1])) and not _PROSE.search(folded[1]):
         return "folded", _stack(folded[1].split(";")[::-1]), int(folded[2])

@@ -33,7 +33,8 @@ class Roster:
             doing = f"runs {quoted(session)}" if session.query and with_query else f"is in state {session.state!r}"
             kind = "a scheduled event" if session.runs_event else "a replication or system thread"
             return f"Connection {session_id}, {kind}, {doing}{within}."
-        who = f"Connection {session_id} ({session.user}@{session.host})"
+        account = "@".join(filter(None, (session.user, session.host)))
+        who = f"Connection {session_id}{f' ({account})' if account else ''}"
         if session.command == "Sleep":
             return f"{who} has been idle for {duration(session.time_s)}{within}."
         what = quoted(session) if with_query else "its statement"

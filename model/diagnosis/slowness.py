@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from statistics import median_low
 
 from .. import limits
 from ..profile.moments import QPS, Part, connections_of, load_by, load_of
@@ -26,7 +27,7 @@ _FEWEST_SLOWER, _LEAST_EXTRA_LOAD = 3, 0.5
 _STALLED_S, _STUCK_S = 2.0, 1.0
 _SHORT_PAST_S = 60.0
 _BUSY, _SWAMPED, _THROTTLED = 0.85, 16, 0.08
-_NOTICED_MS = 20
+_NOTICED_MS, _LIKELY_CORES = 20, 8
 _AS_QUICK, _MOSTLY = 1.5, 0.75
 _MILD, _MILD_SIGHTINGS = 2, 6  # A few seconds just over the line are the noise of any busy box.
 
@@ -39,16 +40,28 @@ def _typical_s(facts: Facts, parts: Sequence[Part]) -> float | None:
     return None if rate is None else load / rate if rate else math.inf
 
 
+def _most_cores_used(facts: Facts) -> float | None:
+    if not facts.tick.link.is_saved:
+        return facts.tick.process.cores_used
+    return host.cores if (host := facts.tick.host.reading) else _LIKELY_CORES
+
+
+def _held_s(facts: Facts) -> float:
+    """Of the time before saved files begin, only their statements' ages tell."""
+    ages_s = [session.time_s for session in facts.active if session.is_client] if facts.tick.link.is_saved else []
+    run = facts.tick.hiccups.run
+    return max(facts.tick.time - run.start if run else 0.0, median_low(ages_s or [0]))
+
+
 def held(facts: Facts, thresholds: Thresholds) -> Sign | None:
     parts = facts.clients
     if not parts:
         return None
     by_others = [part for part in parts if part.wait not in OWN_WORK]
-    on_cpu, cores_used = load_of(p for p in parts if p.wait in ON_CPU), facts.tick.process.cores_used
+    on_cpu, cores_used = load_of(p for p in parts if p.wait in ON_CPU), _most_cores_used(facts)
     # What is not on a core queues for one. From SQL alone, that may be a wait for the disk.
     waiting = load_of(parts) - (on_cpu if cores_used is None else min(on_cpu, cores_used))
-    typical_s, run = _typical_s(facts, parts), facts.tick.hiccups.run
-    held_s = facts.tick.time - run.start if run else 0.0
+    typical_s, held_s = _typical_s(facts, parts), _held_s(facts)
     is_many = waiting >= _FEWEST_IN_OWN_WORK or load_of(by_others) >= _FEWEST_HELD_BY_OTHERS
     is_slow = held_s >= _STUCK_S if typical_s is None else typical_s >= thresholds["held_s"]
     long = [part for part in by_others if part.is_long]

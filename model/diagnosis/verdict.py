@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from ..config import Config
 from ..errors import fault
+from ..sessions import LASTING_S
 from ..stacks.signatures import LOCKS, USER_LOCK
 from . import signs, suffering
 from .cause import Cause, Thresholds
@@ -109,6 +110,8 @@ def _followed(old: Suspicion | None, finding: Finding | None, wanted: int, facts
     sightings = 1 + (old.sightings if old else 0)
     # Short ticks must not make a blip look like a stall, nor long ones hide a stall for minutes.
     needed = 1 if wanted == 1 else max(2, round(wanted / (facts.tick.interval_s or 1.0)))
+    if facts.tick.link.is_saved and finding.duration_s >= LASTING_S:
+        needed = 1  # There may be no second tick.
     since = min(now - finding.duration_s, old.since if old else now)
     return Suspicion(finding, since, now, sightings, bool(old and old.raised) or sightings >= needed)
 

@@ -21,7 +21,7 @@ _NAMED = (
     ("table flush", waits.TABLE_FLUSH),
     ("global read lock|commit lock|backup lock|binlog lock", waits.GLOBAL_LOCK),
     ("metadata lock", waits.METADATA_LOCK),
-    ("table level lock|^table lock", waits.TABLE_LOCK),
+    ("table level lock|^table lock|^locked$", waits.TABLE_LOCK),
     ("semi-sync", waits.SEMI_SYNC),
     ("free space|disk space", waits.DISK_SPACE),
     ("(?:prior|preceding) transaction", waits.COMMIT_ORDER),

@@ -93,7 +93,7 @@ def test_without_its_transactions_it_says_what_it_lacks(tmp_path):
     (folder / "2025_03_04_05_06_07-netstat").write_text("tcp 0 0\n")
     report = command("report", folder)
     assert "(row_lock)" in report.out and "KILL" not in report.out
-    assert "Not known from these files: who holds a row lock" in report.out and "not read: " in report.said
+    assert "Not known from these files: who holds a row lock" in report.out and "not read: " in report.out
 
 
 def test_two_collections_are_two_incidents_with_a_gap_between():

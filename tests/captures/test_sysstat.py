@@ -62,6 +62,7 @@ def test_the_real_tools_agree_with_copies_of_diskstats(tmp_path):
     tools = {
         "iostat": [tool("iostat"), "-xt", "2", "2"],
         "human": [tool("iostat"), "-xy", "--human", "2", "1"],
+        "split": [tool("iostat"), "-xhy", "2", "1"],
         "short": [tool("iostat"), "-xsy", "2", "1"],
         "sar": [tool("sar"), "-d", "2", "1"],
         "copies": ["sh", "-c", "for n in 2 0; do date '+TS %s.%N'; cat /proc/diskstats; sleep $n; done"],

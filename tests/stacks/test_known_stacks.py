@@ -7,7 +7,7 @@ from itertools import dropwhile
 
 import pytest
 
-from lab.needs import root, until
+from lab.needs import GUEST_TEMPLATE, root, until
 from lab.programs import agrees, all_caught, build, eu_stack, functions, running, sweeps, thread_states
 
 FIXED = ["plain", "buffer", "huge", "arguments", "cold", "switched", "signals", "alternate", "classes"]
@@ -81,7 +81,8 @@ def test_the_callers_of_a_leaf_function_are_never_taken_from_stale_frames(progra
 def test_running_threads_are_exact_and_complete_whatever_their_frames(program):
     root("for perf events")
     shapes = [shape for shape in FIXED + DYNAMIC if shape not in ("huge", "alternate")]
-    with parked(program, 40, "spin", shapes) as (pid, truths):
+    # An emulated dbtop needs minutes to start if the scheduler gives it no more than each of 40 threads.
+    with parked(program, len(shapes) if GUEST_TEMPLATE else 40, "spin", shapes) as (pid, truths):
         threads = all_caught(pid)
     assert check(threads, truths) == []
     assert {thread["state"] for thread in threads if thread["tid"] in truths} == {"R"}
