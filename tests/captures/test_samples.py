@@ -1,7 +1,6 @@
 """Small files of the kinds that people paste into tickets, each also as other people would have saved it."""
 
 import random
-import re
 
 import pytest
 
@@ -86,8 +85,7 @@ def test_it_is_read_rightly_however_it_was_saved(samples, tmp_path, name):
     for way, saved in WAYS.items():
         if not (name == "status-log-prefix.txt" and way in ("quoted", "journal")):
             path.write_bytes(saved(text).encode())
-            result = run(words, path)
-            assert (re.sub(r"- Skipped 1 line .*\n", "", result.out), result.refusal) == plain[::2], way
+            assert run(words, path)[::2] == plain[::2], way
 
 
 def test_a_folder_gives_one_report_of_all_its_files(samples):
