@@ -32,7 +32,7 @@ def real_dumps(flavour: str) -> list[str]:
 
 def with_arguments(dump: str) -> str:
     """As from a server with debug symbols, which none of the lab's has."""
-    return re.sub(r" \(\)", lambda _: f" (this={_chance.getrandbits(47):#x}, n=1)", dump)
+    return re.sub(r"(?m) \(\)(?=$| from | at )", lambda _: f" (this={_chance.getrandbits(47):#x}, n=1)", dump)
 
 
 def all_different() -> Iterator[str]:

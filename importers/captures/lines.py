@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from ..log_prefixes import without_prefix
 
 PROMPT = re.compile(
-    r"\s*(?:(?:mysql|MySQL|MariaDB)[^>\n]{0,80}>|->|\[?[\w.-]+@[\w.-]+[^\n$#]{0,200}[$#](?: |$)|[$#] \w|\$$|PS [A-Z]:.*>"
-    r"|\d+ rows? in set|Empty set|ERROR: *$|No query specified|Bye$|(?:mysql\w*: \[)?Warning\]?:? Using a password)"
+    r"\s*(?:(?:mysql|MySQL|MariaDB)[^>\n]{0,80}>|->|\[?[\w.-]+@[\w.-]+[^\n$#]{0,200}[$#](?: |$)|[$#] \w|\$$"
+    r"|PS [A-Z]:.*>|\d+ rows? in set|Empty set|ERROR: *$|No query specified|Bye$"
+    r"|(?:mysql\w*: \[)?Warning\]?:? Using a password)"
 )
 """A prompt, or what the mysql client says round a result."""
 

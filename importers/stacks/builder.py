@@ -16,8 +16,10 @@ _TIMESTAMP = re.compile(r"TS (?:\d+\.(\d{10})|(\d{10}(?:\.\d+)?))\b")
 _STATE = re.compile(r"State: (\w)")
 _STOPPED_EARLY = ("Backtrace stopped", "(More stack frames follow")
 _EU_FAILURE = re.compile(r"eu-stack: (?:dwfl_thread_getframes )?tid (\d+)")
+_NEW_THREADS = re.compile(r"\n\[New LWP \d+\](?:\n\[New LWP \d+\])*")
 _EXPECTED = re.compile(
     r"No locals\.|No symbol table info available\.|\[(?:New|Thread|Inferior|Current) .*\]|PID \d+ - \w+"
+    r"|Using host libthread_db .*|0x[0-9a-f]+ in .*|(?:warning: )?\d+\t.*: No such file or directory\.?"
     r"|[A-Z][a-z]{2} [A-Z][a-z]{2} +\d+ \d\d:\d\d:\d\d .*\d{4}"
 )
 _PERF, _CRASH = "perf", "error log"
@@ -48,14 +50,17 @@ class SweepBuilder:
         """A whole one. Returns whether its header is one."""
         if (header := parse_header(header_line)) is None:
             return False
-        self._start_thread(None, "eu" if header_line.startswith("TID") else "gdb", header[0])
-        self._threads.append(Thread(*header, self._table.index(stack)))
-        self._tids.add(header[0])
+        (tid, name), form = header, "eu" if header_line[1] == "I" else "gdb"
+        is_between_threads = self._saw_dump and not (self._frame_line or self._frames or self._header)
+        if not is_between_threads or form != self._form or tid in self._tids or self._frames_held > _MOST_FRAMES_HELD:
+            self._start_thread(None, form, tid)
+        self._threads.append(Thread(tid, name, self._table.index(stack)))
+        self._tids.add(tid)
         self._frames_held += len(stack.frames)
         return True
 
     def add_lines(self, text: str) -> None:
-        for raw in map(without_prefix, text.split("\n")):
+        for raw in map(without_prefix, _NEW_THREADS.sub("", text).split("\n")):
             if not (line := raw.strip()):
                 continue
             indent = raw.index(line[0])

@@ -17,6 +17,7 @@ _CACHED = 16384
 _SHORT_LINE = 400
 
 
+@lru_cache(maxsize=16384)
 def parse_header(line: str) -> tuple[int, str | None] | None:
     """A thread's id and name."""
     if not (header := _HEADER.fullmatch(line)):
@@ -35,12 +36,6 @@ def parse_frame(line: str, continuation: str = "") -> Frame | None:
         if number[1:].isdecimal() and (frame := _gdb_frame(function, place)):
             return frame
     return (_short_frame if len(line) + len(continuation) < _SHORT_LINE else _any_frame)(line, continuation)
-
-
-def frame_without_arguments(text: str) -> Frame | None:
-    """From a line without its number, and with `()` for its arguments. None if those could matter."""
-    before, brackets, after = text.partition(" ()")
-    return _gdb_frame(before, after) if brackets and " (" not in before else None
 
 
 @lru_cache(maxsize=_CACHED)

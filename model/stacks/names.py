@@ -1,8 +1,8 @@
 """Short function names, and frame labels as pt-pmp prints them."""
 
 import re
+import sys
 from functools import lru_cache
-from itertools import repeat
 
 from ..text import printable
 from .sweep import Frame, Stack
@@ -13,6 +13,7 @@ IN_KERNEL = "[kernel-worker]"
 
 _PLAIN = re.compile(r"[^\s(<\[]*")
 _OPERATOR = re.compile(r"\boperator(?:\s*(?:<=>|<<=?|>>=?|->\*?|[<>]=?|,)|\s+[\w:]+(?: \w+)*(?: ?\[\])?)")
+_MOST_LABELS = 16384
 _BRACKET = re.compile(r"([<>()])")
 _DECORATION = re.compile(r" ?\[(?:abi:|clone )[^\]]*\]")
 _THUNK = re.compile(r"(?:non-virtual|virtual|covariant return) thunk to ")
@@ -68,7 +69,6 @@ def basename(path: str) -> str:
     return path.rpartition("/")[2]
 
 
-@lru_cache(maxsize=16384)
 def frame_label(frame: Frame, executable: str | None = None) -> str:
     """Like gdb, this names the module only for frames outside `executable`."""
     place = frame.source or (frame.module if frame.module != executable else None)
@@ -77,13 +77,28 @@ def frame_label(frame: Frame, executable: str | None = None) -> str:
         name = f"{basename(place or '').partition('.')[0]}::??"
     if place and place.startswith("/") and "@@" not in (frame.function or ""):
         name = f"{name}({basename(place)})"
-    return printable(name)
+    return sys.intern(printable(name))  # A profile keeps its labels for longer than `_Labels` does.
+
+
+class _Labels(dict[Frame, str]):
+    """A dump has millions of frames, and a dict finds each in a third of the time that `lru_cache` takes."""
+
+    def __init__(self, executable: str | None) -> None:
+        self._executable = executable
+
+    def __missing__(self, frame: Frame) -> str:
+        if len(self) > _MOST_LABELS:
+            self.clear()
+        return self.setdefault(frame, frame_label(frame, self._executable))
+
+
+_labels_in = lru_cache(maxsize=4)(_Labels)
 
 
 def stack_labels(stack: Stack, executable: str | None = None) -> tuple[str, ...]:
     if not stack.frames:
         return (IN_KERNEL if stack.complete else UNREAD,)
-    labels = tuple(map(frame_label, stack.frames, repeat(executable)))
+    labels = tuple(map(_labels_in(executable).__getitem__, stack.frames))
     return labels if stack.complete or not stack.marks_cut else (*labels, CUT_SHORT)
 
 

@@ -1,7 +1,6 @@
 """Counting identical stacks, as pt-pmp does."""
 
 import re
-import sys
 from collections import Counter
 from typing import NamedTuple
 
@@ -49,8 +48,7 @@ class Profile:
             else:
                 weights[thread.stack] += thread.weight
         for index, weight in weights.items():
-            labels = stack_labels(sweep.stacks[index], sweep.executable)[: self._depth]
-            self.counts[tuple(map(sys.intern, labels))] += weight
+            self.counts[stack_labels(sweep.stacks[index], sweep.executable)[: self._depth]] += weight
 
     def rows(self) -> list[tuple[Labels, int]]:
         """Commonest first, and ties in reverse order of their text."""

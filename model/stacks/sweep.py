@@ -7,7 +7,7 @@ from msgspec import Struct
 from ..streams import Observation
 
 
-class Frame(Struct, frozen=True, array_like=True, gc=False):
+class Frame(Struct, frozen=True, array_like=True, gc=False, cache_hash=True):
     address: int | None
     """The program counter in the innermost frame, and a return address in the others."""
     function: str | None
