@@ -90,7 +90,21 @@ class Screen:
         return self.text()
 
     async def _idle(self):
+        await asyncio.wait_for(self._drawn(), 30)
+
+    async def _drawn(self):
+        """Textual rebuilds the footer, and fills the palette, only some time after the key that led to it."""
         await self._pilot.pause(0)
+        while self._is_drawing():
+            await self._pilot.pause(0.002)
+
+    def _is_drawing(self):
+        app = self.app
+        if app._exit or not app.screen_stack:
+            return False
+        has_mail = any(node.message_queue_size for node in (app, *app.screen.walk_children(with_self=True)))
+        is_searching = any(not worker.is_finished for worker in app.workers)
+        return has_mail or is_searching or app._batch_count or app.screen._callbacks or app.screen._layout_required
 
     def strips(self):
         return self.app.screen._compositor.render_strips()
