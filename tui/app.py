@@ -9,7 +9,6 @@ from textual.app import App, ComposeResult
 from textual.command import CommandInput
 from textual.message import Message
 from textual.screen import Screen
-from textual.widgets import Footer
 
 from ..feed.base import Feed
 from ..feed.live import LiveFeed
@@ -19,7 +18,7 @@ from .bindings import with_hints
 from .canvas import Canvas
 from .controller import Choice, Controller
 from .dispatch import Mouse, run
-from .hints import footer_hints
+from .hints import Hints, footer_hints
 from .palette import Palette
 from .prompt import Prompt
 
@@ -57,7 +56,7 @@ class DbtopApp(App[None], inherit_bindings=False):
 
     def compose(self) -> ComposeResult:
         yield self.canvas
-        yield Footer(show_command_palette=False, compact=True)
+        yield Hints(show_command_palette=False, compact=True)
 
     def on_mount(self) -> None:
         if not self._has_mouse:

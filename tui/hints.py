@@ -1,5 +1,7 @@
 """Which keys the footer shows."""
 
+from textual.widgets import Footer
+
 from ..feed.view import LIVE, PAUSED, View
 from .bindings import shown_key
 from .pages.catalogue import PAGES
@@ -7,6 +9,13 @@ from .state import UiState
 
 _ALWAYS = {":": "all", "?": "help", "q": "quit"}
 _ONLY_LIVE = "sSpdw"
+
+
+class Hints(Footer):
+    async def recompose(self) -> None:
+        """Textual keeps every key that it replaces, 200 KiB a footer, until `compact` changes."""
+        await super().recompose()
+        self.mutate_reactive(Footer.compact)
 
 
 def footer_hints(view: View, ui: UiState, width: int) -> dict[str, str]:

@@ -25,6 +25,9 @@ class Line(Input):
             event.stop()
             await self.run_action(binding.action)
 
+    def on_unmount(self) -> None:
+        self.screen.text_selection_started_signal.unsubscribe(self)  # Or the screen would keep it for ever.
+
     def _on_paste(self, event: events.Paste) -> None:
         event.text = printable(" ".join(event.text.split()))[: _LONGEST_INPUT - len(self.value)]
 

@@ -1,5 +1,6 @@
 """Keys, the prompt, the palette and the mouse."""
 
+import gc
 import random
 import re
 import time
@@ -7,6 +8,7 @@ from unittest.mock import Mock
 
 import pytest
 from textual.actions import parse
+from textual.widget import Widget
 
 from dbtop.feed.replay import ReplayFeed
 from dbtop.recording.files import FileReader
@@ -138,3 +140,13 @@ async def test_help_and_a_cancelled_time_return_to_the_same_place(demo, staged):
         assert await screen.press("?", "escape") == before
         assert "is frozen" in await screen.press("@", *time.strftime("%H%M%S", time.gmtime(staged["fs_frozen"].end)))
         assert screen.focus.page == "flame" and await screen.press("escape") == before
+
+
+async def test_widgets_that_have_left_the_screen_are_freed(demo):
+    async def widgets_after(rounds):
+        await screen.press(*"4 7 6 / escape : escape T escape 0".split() * rounds)
+        gc.collect()
+        return sum(isinstance(each, Widget) for each in gc.get_objects())
+
+    async with screen_of(demo, (160, 50)) as screen:
+        assert await widgets_after(2) >= await widgets_after(3)
