@@ -1,5 +1,6 @@
 """Which keys the footer shows."""
 
+from textual._styles_cache import StylesCache
 from textual.widgets import Footer
 
 from ..feed.view import LIVE, PAUSED, View
@@ -13,9 +14,10 @@ _ONLY_LIVE = "sSpdw"
 
 class Hints(Footer):
     async def recompose(self) -> None:
-        """Textual keeps every key that it replaces, 200 KiB a footer, until `compact` changes."""
+        """Textual would keep each key that it replaces, until `compact` changes, and the last 1,024 keys' lines."""
         await super().recompose()
         self.mutate_reactive(Footer.compact)
+        StylesCache.get_inner_outer.cache_clear()
 
 
 def footer_hints(view: View, ui: UiState, width: int) -> dict[str, str]:

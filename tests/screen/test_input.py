@@ -144,7 +144,7 @@ async def test_help_and_a_cancelled_time_return_to_the_same_place(demo, staged):
 
 async def test_widgets_that_have_left_the_screen_are_freed(demo):
     async def widgets_after(rounds):
-        await screen.press(*"4 7 6 / escape : escape T escape 0".split() * rounds)
+        await screen.press(*["4", "7", "6", "/", "escape", ":", "escape", "T", "escape", "0"] * rounds)
         gc.collect()
         return sum(isinstance(each, Widget) for each in gc.get_objects())
 
