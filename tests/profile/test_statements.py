@@ -1,6 +1,7 @@
 """One text for each kind of statement, however it is written and sent."""
 
 import threading
+import time
 from collections import Counter
 
 import pytest
@@ -75,9 +76,13 @@ def test_different_statements_stay_apart():
 
 @pytest.mark.parametrize("flavour", EVERY_FLAVOUR)
 def test_prepared_stored_huge_and_ill_encoded_statements(flavour):
+    counts_prepared = flavour.startswith(("mysql-8", "mysql-9"))
     with Server(flavour) as server:
         # First, since MySQL 9's information_schema.processlist fails on the ill-encoded one.
-        server.sysbench("oltp_point_select", 2, "--db-ps-mode=auto", "--tables=1", "--rate=5000")
+        rate = 5000 if counts_prepared else 0
+        server.sysbench("oltp_point_select", 2, "--db-ps-mode=auto", "--tables=1", f"--rate={rate}")
+        if not counts_prepared:  # Only a look finds it there, and all may miss one that takes microseconds.
+            server.session("LOCK TABLE sbtest1 WRITE")
         server.session("CREATE PROCEDURE nap(n INT) SELECT SLEEP(n) AS in_procedure")
         send(server.session(), "CALL nap(60)")
         send(server.session("PREPARE s FROM 'SELECT SLEEP(?) AS prepared'", "SET @n = 60"), "EXECUTE s USING @n")
@@ -87,7 +92,6 @@ def test_prepared_stored_huge_and_ill_encoded_statements(flavour):
         send(server.session(), f"/* {'secret ' * 300} */ SELECT SLEEP(60) AS commented")
         (profile,) = records("profile", *server.flags, "--seconds", 6, "--by", "statement")
     loads = {row["statement"]: row["load"] for row in profile["rows"]}
-    counts_prepared = flavour.startswith(("mysql-8", "mysql-9"))
     names = ["in_procedure", "huge", "long_text", "ill", *["commented"] * (flavour != "mysql-5.7")]
     if flavour == "mysql-8.0":  # It is listed by name until dbtop comes across a client of the binary protocol.
         assert loads.get("EXECUTE s USING @n", 0) + loads["SELECT SLEEP(?) AS prepared"] == pytest.approx(1, abs=0.001)
@@ -118,9 +122,13 @@ def test_a_prepared_statement_that_threads_hides_keeps_its_text_and_its_wait():
 
 def test_a_connection_that_alternates_keeps_each_statements_own_stack(server):
     root("for the sampler")
-    work, stop = ("DO SLEEP(0.004)", "DO BENCHMARK(10000, MD5('x'))"), threading.Event()
+    # Both last 10 ms on any CPU, since only a statement that outlasts a look gets its stack.
+    began = time.monotonic()
+    server.session("DO BENCHMARK(500000, MD5('x'))")
+    turns = round(500_000 * 0.01 / (time.monotonic() - began))
+    work, stop = ("DO SLEEP(0.01)", f"DO BENCHMARK({turns}, MD5('x'))"), threading.Event()
     server.background(*work, until_set=stop)
-    (profile,) = records("profile", *server.flags, "--seconds", 4, "--sample-rate", 50, "--by", "statement,function")
+    (profile,) = records("profile", *server.flags, "--seconds", 6, "--sample-rate", 50, "--by", "statement,function")
     stop.set()
     naps = Counter()
     for row in profile["rows"]:
