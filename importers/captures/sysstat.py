@@ -23,6 +23,13 @@ _NUMBER = re.compile(r"(\d{1,15}(?:[.,]\d+)?)([kMGT%]?)")
 _CPU_LINES = re.compile(r"\s*avg-cpu:|(?:\s*[\d.,]+%?){6}$")
 _KILOBYTES = {"": 1, "k": 1, "%": 1, "M": 1 << 10, "G": 1 << 20, "T": 1 << 30}
 _SECTORS = {"sec/s": 1, "_sec/s": 1, "kB/s": 2, "MB/s": 2048}
+_NEEDED: dict[str, Iterable[set[str]]] = {  # For each, one of these sets of columns.
+    "requests": ({"tps"}, {"r/s", "w/s"}),
+    "bytes": [{side + unit for side in sides} for unit in _SECTORS for sides in (("r", "w"), ("rd", "wr"), ("",))],
+    "latency": ({"await"}, {"r_await", "w_await"}),
+    "queue": ({"aqu-sz"}, {"avgqu-sz"}),
+    "utilization": ({"%util"},),
+}
 _USUAL_INTERVALS_S = (1, 2, 3, 4, 5, 10, 15, 20, 30, 60)
 _DAY_S = 86_400
 
@@ -99,9 +106,11 @@ class SysstatReader:
 
     def _add(self, columns: list[str], report: Report, stamp: Stamp | None) -> None:
         sink = self._sink
-        if {"aqu-sz", "avgqu-sz"}.isdisjoint(columns):
-            sink.skipped += 1 + len(report.devices)
-            sink.notes.append(f"{sink.name} has no queue or latency. Save the output of `iostat -x` or `sar -d`.")
+        if lacking := [what for what, sets in _NEEDED.items() if not any(each <= set(columns) for each in sets)]:
+            sink.skipped += 1 + len(report.devices)  # A counter cannot be unknown, and 0 would look healthy.
+            sink.notes.append(
+                f"{sink.name} lacks columns for {', '.join(lacking)}. Give the whole output of `iostat -x` or `sar -d`."
+            )
         elif report.devices:
             sink.add(Kind.DISK_RATES, report, stamp, report.interval_s)
             if "r_await" not in columns:

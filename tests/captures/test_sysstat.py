@@ -58,6 +58,17 @@ def test_a_report_without_queues_names_the_flag(tmp_path):
     assert "iostat -x" in command("replay", tmp_path / "saved").refusal
 
 
+@pytest.mark.parametrize(
+    ("column", "lacking"),
+    [("%util", "utilization"), ("w_await", "latency"), ("aqu-sz", "queue"), ("w/s", "requests"), ("rkB/s", "bytes")],
+)
+def test_a_column_that_was_cut_out_is_not_taken_for_zero(tmp_path, column, lacking):
+    rows = [line.split() for line in NEW.splitlines()[-3:]]
+    place = rows[0].index(column)
+    (tmp_path / "saved").write_text("".join(" ".join(row[:place] + row[place + 1 :]) + "\n" for row in rows))
+    assert f"lacks columns for {lacking}." in command("replay", tmp_path / "saved").refusal
+
+
 def test_the_real_tools_agree_with_copies_of_diskstats(tmp_path):
     tools = {
         "iostat": [tool("iostat"), "-xt", "2", "2"],
