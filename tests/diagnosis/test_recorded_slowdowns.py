@@ -59,6 +59,14 @@ def test_the_general_finding_has_the_wait_the_statement_the_client_and_what_chan
     assert "Changed: tmp_table_size was set from 16777216 to 100000, " in said(finding)
 
 
+def test_full_cores_are_put_down_to_all_the_load_and_not_to_the_few_statements_with_a_past():
+    """Eighty statements are sent equally often."""
+    records = replayed(recorded("small_table_cache", "mysql-8.4")[0])
+    texts = [said(f) for record in records for f in record["findings"] if f["cause"] == "cpu_saturated"]
+    assert texts and all("'Opening tables'" in text for text in texts)
+    assert max(int(re.search(r"(\d+)% of the load is", text)[1]) for text in texts) < 20
+
+
 def test_a_holder_comes_with_its_last_statements_its_program_and_its_pid():
     text = said(last_finding("lock_tables"))
     assert "LOCK TABLES t WRITE" in text and "Its client is pymysql, pid 1." in text
