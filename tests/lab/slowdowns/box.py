@@ -43,7 +43,7 @@ def tight_quota(lab):
 @slowdown("cpu_throttled", "CPU", says="cpu.cfs_quota_us", needs_past=True)
 def bursty_quota(lab):
     server = lab.serve("--innodb-flush-log-at-trx-commit=2")
-    burst = 300_000 if server.is_mariadb else 40_000
+    burst = round(100_000 * lab.times_for(0.045, "DO BENCHMARK(100000, SHA1(1000))"))
     lab.clients((f"DO BENCHMARK({burst}, SHA1({{id}}))",), count=1, rate=2)
     lab.clients(rate=10)
     yield

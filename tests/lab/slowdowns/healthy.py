@@ -3,6 +3,7 @@
 import time
 
 from ..clients import USUAL
+from ..servers import redo_options
 from .replication import replica_of
 from .staging import MARIADB, slowdown
 
@@ -39,7 +40,7 @@ def idle_replica(lab):
 
 @slowdown(None)
 def catching_up(lab):
-    source = replica_of(lab)
+    source = replica_of(lab, *redo_options(lab.flavour, 1024))  # A quick applier fills the default log.
     word = "SLAVE" if source.is_mariadb else "REPLICA"
     lab.server.sql(f"STOP {word}")
     source.sql("SET GLOBAL innodb_flush_log_at_trx_commit = 2, sync_binlog = 0")

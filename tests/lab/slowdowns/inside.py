@@ -25,10 +25,11 @@ def dropped_index(lab):
 def dearer_calls(lab):
     """Mild, and with cores to spare: the same clients send the same statement as often."""
     lab.serve()
-    rows = [100]
-    lab.clients(lambda: (f"SELECT SUM(k), MAX(c) FROM sbtest2 WHERE id BETWEEN 1 AND {rows[0]}",), count=8, rate=3)
+    summary = "SELECT SUM(k), MAX(c) FROM sbtest2 WHERE id BETWEEN 1 AND {}".format
+    rows, many = [100], round(50_000 * lab.times_for(0.035, summary(50_000)))
+    lab.clients(lambda: (summary(rows[0]),), count=8, rate=4)
     yield
-    rows[0] = 90_000
+    rows[0] = many
     yield
 
 
@@ -36,7 +37,10 @@ def dearer_calls(lab):
 def disk_tables(lab):
     server = lab.serve()
     size = [64 << 20]
-    report = "SELECT pad, COUNT(*) FROM t WHERE id <= 2500 GROUP BY pad LIMIT 1"
+    server.session("DROP TABLE t")
+    lab.table("t", 50_000)
+    grouped = "SELECT pad, COUNT(*) FROM t WHERE id <= {} GROUP BY pad LIMIT 1".format
+    report = grouped(round(5000 * lab.times_for(0.02, "SET tmp_table_size = 100000", grouped(5000))))
     lab.clients(lambda: (f"SET tmp_table_size = {size[0]}", report), count=6, rate=12)
     yield
     size[0] = 100_000

@@ -35,11 +35,15 @@ def privilege_reloads(lab):
 def lock_table_scan(lab):
     """https://bugs.mysql.com/bug.php?id=111082"""
     server = lab.serve()
-    server.session("BEGIN", *(f"SELECT COUNT(pad) FROM sbtest{n} FOR UPDATE" for n in (1, 2)))
+    scan, lock = "SELECT COUNT(*) FROM performance_schema.data_locks", "SELECT COUNT(pad) FROM {} FOR UPDATE".format
+    locker = server.session("BEGIN", lock("sbtest2"))  # Only one, as the scan lets go between transactions.
+    for number in range(int(lab.times_for(0.8, scan))):
+        lab.table(f"locked{number}", 200_000)
+        run_sql(locker, lock(f"locked{number}"))
     lab.clients()
     monitor = lab.holder()
     yield
-    lab.repeat(partial(run_sql, monitor, "SELECT COUNT(*) FROM performance_schema.data_locks"), 0.01)
+    lab.repeat(partial(run_sql, monitor, scan), 0.01)
     yield
 
 
@@ -123,10 +127,16 @@ def endless_planning(lab):
 def small_table_cache(lab):
     """https://www.percona.com/blog/2006/11/21/opening-tables-scalability/"""
     server = lab.serve("--table-open-cache-instances=1")
+
+    def slow_to_open(table, lines):
+        lab.table(table)
+        body = "SET @x = CONCAT(OLD.pad, 'x');" * lines
+        server.session(f"CREATE TRIGGER of_{table} BEFORE DELETE ON {table} FOR EACH ROW BEGIN {body} END").close()
+
+    slow_to_open("trial", 2000)
+    lines = round(2000 * lab.times_for(0.01, "FLUSH TABLES trial", "UPDATE trial SET v = 0 WHERE id = 0"))
     for number in range(40):
-        lab.table(f"t{number}")
-        body = "SET @x = CONCAT(OLD.pad, 'x');" * 2000
-        server.session(f"CREATE TRIGGER kept{number} BEFORE DELETE ON t{number} FOR EACH ROW BEGIN {body} END").close()
+        slow_to_open(f"t{number}", lines)
     load = lab.clients(lambda: [step.replace("{table}", f"t{random.randrange(40)}") for step in USUAL])
     until(lambda: len(load.turns) > 800, "every table to be open", 60)
     yield

@@ -3,6 +3,7 @@
 import contextlib
 import threading
 import time
+import timeit
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from ..builds import MAIN_FLAVOURS
 from ..clients import ROWS, USUAL, Clients
 from ..disks import LoopDisk
 from ..needs import until
-from ..servers import Server
+from ..servers import Server, run_sql
 
 MYSQL, MARIADB = ("mysql-8.4",), ("mariadb",)
 
@@ -68,6 +69,11 @@ class Lab:
             f"CREATE TABLE {name} (id INT PRIMARY KEY, k INT, v INT, pad CHAR(120), KEY (k)) ENGINE={engine}",
             f"INSERT INTO {name} SELECT id, id, 0, c FROM sbtest1 WHERE id <= {rows}",
         ).close()
+
+    def times_for(self, seconds, *statements):
+        """How many times as much work as these takes that long. A fixed amount would not hurt on a faster CPU."""
+        with contextlib.closing(self.server.session()) as connection:
+            return seconds / min(timeit.repeat(lambda: run_sql(connection, *statements), repeat=3, number=1))
 
     def clients(self, steps=USUAL, count=8, rate=20, server=None, **more):
         """The last to be made are those whose timings tell of the slowdown."""
