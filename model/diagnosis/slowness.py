@@ -212,7 +212,7 @@ def throttled_share(facts: Facts) -> float:
     return quota.hits_per_s / quota.rates["periods"]
 
 
-def _on_cpu(facts: Facts) -> Lead:
+def cpu_lead(facts: Facts) -> Lead:
     """No process list shows a request whose thread has not yet had a CPU."""
     return lead_of(facts.clients, *ON_CPU) or Lead(waits.CPU)
 
@@ -221,12 +221,12 @@ def denied_cpu(facts: Facts, _: Thresholds, least_share: float = _THROTTLED) -> 
     if (share := throttled_share(facts)) < least_share or facts.now.rates.get(QPS) == 0:
         return None
     phrase = f"Clients wait while the server is denied the CPU, in {share:.0%} of the scheduler's periods"
-    return Sign(signs.SLOWER, phrase, (), SLOW, _on_cpu(facts))
+    return Sign(signs.SLOWER, phrase, (), SLOW, cpu_lead(facts))
 
 
 def short_of_cpu(facts: Facts, thresholds: Thresholds) -> Sign | None:
     queue = cpu_queue(facts, thresholds["slower_s"])
-    return Sign(signs.SLOWER, f"{queue} threads queue for the CPU", (), SLOW, _on_cpu(facts), queue) if queue else None
+    return Sign(signs.SLOWER, f"{queue} threads queue for the CPU", (), SLOW, cpu_lead(facts), queue) if queue else None
 
 
 def stuck(facts: Facts, _: Thresholds) -> Sign | None:

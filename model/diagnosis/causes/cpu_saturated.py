@@ -8,8 +8,7 @@ from ..cause import Cause, Probe, Thresholds
 from ..facts import Facts
 from ..finding import Finding, Rank
 from ..roster import quoted
-from ..signs import lead_of
-from ..slowness import ON_CPU, cpu_queue
+from ..slowness import ON_CPU, cpu_lead, cpu_queue
 
 _MAIN_SHARE = 0.25
 
@@ -31,7 +30,7 @@ def check(facts: Facts, thresholds: Thresholds) -> Finding | None:
     elif by_others:
         advice = "Find the other processes with `top` and stop them, or run fewer queries at once."
     commonest = Counter(quoted(session) for session in facts.active).most_common(1)
-    lead = lead_of(facts.clients, *ON_CPU)  # All that takes the cores, and not only what is known to be slower.
+    lead = cpu_lead(facts)  # All that takes the cores, and not only what is known to be slower.
     evidence += wording.sent_by(lead) or [f"{counted(n, 'connection')} in {q}." for q, n in commonest]
     return Finding(
         "cpu_saturated",
