@@ -20,6 +20,8 @@ _PAUSED = "The lock tables were slow to answer, so dbtop leaves them alone for a
 _SURGE = 4
 _QUICK_S, _USUAL_SPREAD = 0.002, 2
 _AHEAD = 5  # A burst that is under way goes on while our query waits for a CPU and the latch.
+# InnoDB refreshes INNODB_TRX, for everyone, only after 0.1 s without a reader. Two dbtops still leave it that.
+_TRANSACTIONS_REST_S = 0.22
 
 
 class Lister:
@@ -30,6 +32,7 @@ class Lister:
         self._close = Budget(0.1, burst_s=1.0, longest_pause_s=20)
         self._latched = Budget(0.02, burst_s=0.3, longest_pause_s=300)
         self._running_when_listed, self._quickest_s = 0, math.inf
+        self._transactions_due = 0.0
         self._holders = HolderReader()
 
     def read(self, channel: Channel, status: StatusReading, plan: Plan, *, on_demand: bool) -> SessionsReading | None:
@@ -43,6 +46,8 @@ class Lister:
         budget = self._close if closely else self._calm
         if not (plan.sessions or closely or status.is_full) or not budget.allows():
             return None
+        if time.monotonic() < self._transactions_due:
+            return None  # The last list stands, whole: a new one would not match its transactions.
         self._running_when_listed = running
         reader, may_use_temporary_table = SessionsReader(channel), not plan.storage_suspect
         has_idle = status.is_full or wants_all or explains_locks
@@ -87,6 +92,7 @@ class Lister:
             transactions = locks.transactions or ()
             waiters = {transaction.session for transaction in transactions if transaction.waited_s is not None}
             wanted_rows = self._holders.wanted_rows(channel, status.settings, crowd, waiters)
+        self._transactions_due = time.monotonic() + _TRANSACTIONS_REST_S
         is_prepared = any(transaction.state == PREPARED for transaction in transactions)
         return replace(
             listing,

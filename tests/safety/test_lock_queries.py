@@ -96,6 +96,24 @@ def test_the_only_transaction_that_does_not_wait_is_the_holder_of_a_queue_too_lo
     )
 
 
+def test_short_ticks_do_not_freeze_the_list_of_transactions(server):
+    update = "UPDATE sbtest1 SET k = 1 WHERE id = {}".format
+    first, second = (server.session("BEGIN", update(row)) for row in (1, 2))
+    for row in (1, 1, 2):
+        server.background(update(row))
+    with watching(*server.flags, "--stacks=off", "--interval", 0.05) as watcher:
+        assert first_finding(watcher)["blocker"] == first.thread_id()
+        time.sleep(1)
+        run_sql(first, "ROLLBACK")
+        let_go = time.monotonic()
+        time.sleep(1)
+        listed = server.sql("SELECT trx_mysql_thread_id FROM information_schema.INNODB_TRX")
+        record = watcher.first(causes, "a later finding", after=let_go + 1)
+    assert (first.thread_id(),) not in listed
+    assert "It holds up 1 connection" in record["findings"][0]["evidence"][0]
+    assert record["findings"][0]["blocker"] == second.thread_id()
+
+
 def test_innodbs_status_and_its_table_agree(server):
     server.session("XA START 'x'", "UPDATE sbtest2 SET k = 1 WHERE id = 1", "XA END 'x'", "XA PREPARE 'x'")
     server.session("BEGIN", "SELECT k FROM sbtest2 WHERE id = 2")
