@@ -28,6 +28,20 @@ class Incident:
     """For how many each cause has led."""
     worst_of: dict[str, Tick] = field(default_factory=dict)
     tally: Tally = field(default_factory=Tally)
+    _displaced: Tick | None = None
+
+    def note(self, cause: str, tick: Tick) -> None:
+        self.end, self.is_over = tick.time, False
+        self.ticks[cause] += 1
+        before = self.worst_of.get(cause, tick)
+        worst = self.worst_of[cause] = max(tick, before, key=_weight)
+        self._displaced = before if _names_holder(worst) < _names_holder(before) else None
+
+    def note_release(self) -> None:
+        """The last tick may have been read across the stall's end, with the waiters but without their holder."""
+        displaced, self._displaced = self._displaced, None
+        if displaced:
+            self.worst_of[displaced.findings[0].cause] = displaced
 
     @property
     def cause(self) -> str:
@@ -97,7 +111,9 @@ class Summary:
             self._open = None
         self.ticks += not tick.priming
         self._add_to_incident(tick)
-        tally = self._open.tally if self._open and tick.incident else self.calm_tally
+        # Stacks come a tick after they were asked for.
+        is_stalled = _is_seen(tick) or bool(self.last and _is_seen(self.last))
+        tally = self._open.tally if self._open and is_stalled else self.calm_tally
         if tick.new_sweep and tally.sweeps < _MOST_SWEEPS:
             tally.add(tick.new_sweep)
         self.hiccups += tick.hiccups.ended
@@ -130,15 +146,15 @@ class Summary:
 
     def _add_to_incident(self, tick: Tick) -> None:
         incident, cause = self._open, tick.incident
-        if cause is None:
+        if cause is None or not _is_seen(tick):
             if incident:
-                incident.is_over = True
+                incident.note_release()
+                if cause is None:
+                    incident.is_over = True
+                else:
+                    incident.end = _true_end(incident, tick)
             return
         seen = [finding for finding in tick.findings if not finding.is_fading]
-        if tick.findings and not seen:
-            if incident:
-                incident.end = _true_end(incident, tick)
-            return
         start = tick.time - max([tick.link.waiting_s or 0, *(finding.duration_s for finding in seen)])
         if incident is None or (incident.is_over and start > incident.end + CLEARS_AFTER_S):
             incident = self._open = Incident(start, tick.time)
@@ -146,9 +162,11 @@ class Summary:
                 self.incidents.append(incident)
             else:
                 self.incidents_left_out += 1
-        incident.end, incident.is_over = tick.time, False
-        incident.ticks[cause] += 1
-        incident.worst_of[cause] = max(tick, incident.worst_of.get(cause, tick), key=_weight)
+        incident.note(cause, tick)
+
+
+def _is_seen(tick: Tick) -> bool:
+    return not all(finding.is_fading for finding in tick.findings) if tick.findings else tick.incident is not None
 
 
 def _true_end(incident: Incident, tick: Tick) -> float:
@@ -157,9 +175,15 @@ def _true_end(incident: Incident, tick: Tick) -> float:
     return released if abs(released - incident.end) <= CLEARS_AFTER_S and released > incident.start else incident.end
 
 
-def _weight(tick: Tick) -> tuple[bool, int, bool]:
+def _weight(tick: Tick) -> tuple[bool, int, int, bool]:
     finding = tick.findings[0] if tick.findings else None
-    return (finding is not None and not finding.is_fading, (finding and finding.threads) or 0, tick.sweep is not None)
+    is_seen, threads = finding is not None and not finding.is_fading, (finding and finding.threads) or 0
+    return is_seen, threads, _names_holder(tick), tick.sweep is not None
+
+
+def _names_holder(tick: Tick) -> int:
+    """More, if it also tells how to end it."""
+    return sum((finding.blocker is not None) + finding.may_kill for finding in tick.findings[:1])
 
 
 def _redo_rate(tick: Tick) -> float:

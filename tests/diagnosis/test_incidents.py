@@ -6,6 +6,8 @@ from dbtop.model.incidents import Summary
 from dbtop.model.limits import LimitsReading
 from dbtop.model.profile.looks import CLIENT, Look, Row, Work
 from dbtop.model.sample import Link, ProcessReading, StatusReading
+from dbtop.model.sessions import Session, SessionsReading, Transaction
+from dbtop.model.stacks.sweep import Sweep
 from dbtop.model.step import State, Stepped, step
 from lab.programs import dbtop
 from lab.recordings import write_recording
@@ -59,6 +61,46 @@ def test_a_report_keeps_a_cause_that_led_only_briefly(tmp_path):
     write_recording(tmp_path / "r", samples)
     report = dbtop("report", tmp_path / "r").stdout
     assert "## connections_full at" in report.replace("\\", "") and ": The server's cgroup is frozen" in report
+
+
+def row_lock(at, waiters, *, idle_s=30, is_holder_listed=True):
+    ids = range(2, 2 + waiters)
+    sessions = [Session(1, "app", "h", None, "Sleep", idle_s, "", None)]
+    sessions += [Session(n, "app", "h", None, "Query", 2 + at, "updating", "UPDATE t SET k = 1") for n in ids]
+    transactions = [Transaction("1", 1, 30, None, 1, 2)] * is_holder_listed
+    transactions += [Transaction(str(n), n, 2 + at, 2 + at, 1, 2) for n in ids]
+    waits = tuple((str(n), "1") for n in ids if is_holder_listed)
+    listing = SessionsReading(at, tuple(sessions), True, tuple(transactions), waits, row_waiters=waiters)
+    return status_sample(at, {"threads_running": 1 + waiters}, sessions=listing)
+
+
+@pytest.mark.parametrize(
+    ("last", "threads"),
+    [
+        (row_lock(1, 2, idle_s=0), 2),
+        (row_lock(1, 3, idle_s=0), 2),
+        (row_lock(1, 9, is_holder_listed=False), 2),
+        (row_lock(1, 9), 9),
+    ],
+    ids=["let go before the list", "and the queue grew", "let go after the list", "whole"],
+)
+def test_a_stall_is_not_told_by_a_tick_that_was_read_across_its_end(last, threads):
+    (incident,) = incidents_of([row_lock(0, 2), last, *(row_lock(at, 0) for at in range(2, 9))])
+    assert (incident.finding.kill_statement, incident.finding.threads) == ("KILL 1;", threads)
+
+
+def test_a_queue_that_outgrows_the_search_for_its_holder_is_told_at_its_longest():
+    samples = [row_lock(0, 2), *(row_lock(at, 900, is_holder_listed=False) for at in (1, 2)), row_lock(3, 0)]
+    (incident,) = incidents_of(samples)
+    assert incident.finding.threads == 900
+
+
+def test_stacks_from_after_its_end_are_not_a_stalls():
+    def second(at):
+        return with_more(row_lock(at, 2 * (at < 3)), ProcessReading(at, 7), Sweep(at, "native", 0, (), (), 7))
+
+    (incident,) = incidents_of(map(second, range(9)))
+    assert incident.tally.sweeps == 4  # Each comes a tick after it was asked for.
 
 
 @pytest.mark.parametrize("flavour", ["mysql-8.4", "mariadb"])

@@ -54,7 +54,7 @@ def recorded(server, tmp_path_factory):
     with watching(*server.flags, "--interval", 0.05, "--record", path) as watcher:
         until(lambda: len(watcher.records) > 70, "a first segment")
         with lock_a_row(server):
-            watcher.first(lambda record: record["findings"] and record["stacks"], "the stall")
+            watcher.first(lambda r: causes(r)[:1] == ["row_lock"] and "row lock" in str(r["stacks"]), "the stall")
         watcher.first(lambda record: not record["findings"], "its end")
         watcher.process.terminate()
         assert watcher.process.wait() == 0
@@ -113,10 +113,8 @@ def test_the_report(recorded, tmp_path):
     mark = {"time": recorded[1][5]["time"], "author": "dba", "note": "a | b <img src=x> [c](d)\x1b"}
     (tmp_path / "r.marks").write_text(json.dumps(mark) + '\n{"half')
     report = dbtop("report", path).stdout
-    assert all(
-        part in report
-        for part in ("## Timeline", "row_lock ends", "KILL", "## Disks", "## Redo", "lock_wait_suspend_thread")
-    )
+    parts = ("## Timeline", "row_lock ends", "KILL", "## Disks", "## Redo", "lock_wait_suspend_thread")
+    assert [part for part in parts if part not in report] == [], report
     from markdown_it import MarkdownIt
 
     html = MarkdownIt("commonmark").enable("table").render(report)
