@@ -65,3 +65,5 @@ class Source(NamedTuple):
     """Otherwise what it finds serves a later tick."""
     is_wanted: Callable[[Plan], bool] = lambda _: True
     """At other ticks its thread is not even woken, which costs more than many a read."""
+    needs_baseline: bool = False
+    """It gives differences, so one read may go ahead of the budget until it has given any."""

@@ -85,4 +85,5 @@ SOURCE = Source(
     share=0.002,
     clock=time.monotonic,
     is_awaited=False,
+    needs_baseline=True,
 )
