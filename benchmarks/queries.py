@@ -9,7 +9,7 @@ import time
 
 from measure import PILE_UP_FLAVOURS, PILE_UP_SIZES, print_table
 
-from dbtop.collectors.mysql import lock_waits, sessions, status, transactions
+from dbtop.collectors.mysql import lock_waits, process_list, sessions, status, transactions
 from dbtop.importers.innodb_status import INNODB_STATUS
 from lab.pileups import RowLockQueue, bystander, roomy_server
 from lab.servers import run_sql
@@ -27,9 +27,9 @@ def queries(server, connection) -> dict[str, str]:
         "`INNODB_TRX`": transactions.TRANSACTIONS,
     }
     if server.is_mariadb:
-        found["`PROCESSLIST`"] = sessions.PROCESSLIST_WITH_THREADS
+        found["`PROCESSLIST`"] = sessions.THREAD_IDS
     else:
-        found["`threads`"] = sessions.THREADS
+        found["`threads`"] = process_list.THREADS.format("TRUE")
     if server.is_mariadb or server.flavour == "mysql-5.7":
         return found | {"`INNODB_LOCK_WAITS`": lock_waits.INNODB_LOCK_WAITS}
     ((head,),) = run_sql(

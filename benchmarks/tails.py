@@ -1,5 +1,6 @@
-"""dbtop's p50 and p99 of this machine's disk against fio's and perf's, and what tracing costs."""
+"""dbtop's p50 and p99 of this machine's disk against fio's, and what tracing costs."""
 
+import itertools
 import math
 import os
 import random
@@ -19,21 +20,20 @@ from dbtop.collectors.disks.block_events import BlockEvents
 from dbtop.collectors.disks.thinning import Traffic, thinning_for
 from lab.disks import fio_command
 from lab.programs import NO_SERVER, running
-from lab.tails import fio, percentiles_of, perf_percentiles, seen_during
+from lab.tails import fio, percentiles_of, seen_during
 from lab.watching import watching
 
 PAIRS, WINDOW_S, SETTLING_S = 700, 0.06, 0.03
 
 
-def accuracy(path: str, name: str, number: str) -> None:
+def accuracy(path: str, name: str, _: str) -> None:
     rows = []
-    for direction in ("read", "write"):
-        theirs, ours, _ = seen_during(name, direction, partial(fio, path, 1, 10, f"rand{direction}"))
-        rows.append([f"1, {direction}s", round(theirs["iops"]), "fio", *ours, *percentiles_of(theirs)])
-    perfs, ours, records = seen_during(name, "read", partial(perf_percentiles, path, number, 64, 10))
-    rate = max(disk["read_iops"] or 0 for record in records for disk in record["disks"])
-    rows.append(["64, reads", round(rate), "perf record", *ours, *perfs])
-    head = ["Queue", "Requests/s", "Oracle", "dbtop's p50, ms", "p99", "The oracle's p50", "p99"]
+    for depth, direction in itertools.product((1, 64, 256), ("read", "write")):
+        # With small requests the queue is fio's own: it times what has ended, and waits for it to collect.
+        load = partial(fio, path, depth, 10, f"rand{direction}", f"--bs={16 if depth == 1 else 128}k")
+        theirs, ours, _ = seen_during(name, direction, load)
+        rows.append([f"{depth}, {direction}s", round(theirs["iops"]), *ours, *percentiles_of(theirs)])
+    head = ["Queue", "Requests/s", "dbtop's p50, ms", "p99", "fio's p50", "p99"]
     print_table("Percentiles", head, [[round(c, 3) if isinstance(c, float) else c for c in row] for row in rows])
 
 

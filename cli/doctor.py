@@ -37,8 +37,9 @@ def run(arguments: list[str]) -> int:
     locator = Locator(connection_settings(options), options.pid)
     print("Connection settings", *_settings_lines(locator.settings), "", "Checks", sep="\n")
     checks: dict[str, Check] = {
-        "server": partial(checkup.check_server, locator),
+        # The login comes first, since without root only the server's answers may tell which process it is.
         "login": lambda: check_sql(locator, storage_suspect=_has_blocked_thread(locator)),
+        "server": partial(checkup.check_server, locator),
         "disks": partial(checkup.check_disks, locator),
         "disk tails": checkup.check_tracepoints,
         "libdw": checkup.check_libdw,

@@ -10,8 +10,8 @@ from ..model.tick import Tick
 from .arguments import Parser
 from .collecting import add_collecting_flags, start_engine
 from .connection import parse_with_password
-from .messages import Notes, say
-from .printing import add_format_flag, print_records, wants_screen
+from .messages import Notes, never_wait, say
+from .printing import add_format_flag, print_live_records, wants_screen
 from .recording_flags import add_recording_flags, start_recorder
 from .screen import add_screen_flags, show
 
@@ -48,6 +48,8 @@ def run(arguments: list[str]) -> int:
     add_screen_flags(parser)
     add_recording_flags(parser)
     options = parse_with_password(parser, arguments)
+    if not wants_screen(options):
+        never_wait()
     with closing(start_engine(options, can_ask=wants_screen(options))) as engine:
         recorder = start_recorder(options.record, options) if options.record else None
         if wants_screen(options):
@@ -69,7 +71,7 @@ def _print(engine: Engine, recorder: "Recorder | None", options: argparse.Namesp
 
     try:
         with suppress(KeyboardInterrupt):
-            print_records(ticks(), options.format, options.count)
+            print_live_records(ticks(), options.format, options.count)
     finally:
         if problem := recorder and recorder.close():
             say(problem)

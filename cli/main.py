@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from ..model.errors import DbtopError, UsageError
 from .arguments import COMMANDS
-from .messages import say
+from .messages import finish_messages, say
 
 _REMEDIES = {
     errno.EBADF: "Standard output is closed. Send it to a terminal, a file or /dev/null.",
@@ -33,6 +33,8 @@ def main() -> NoReturn:
         if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, signal.default_int_handler)
     status = _run(sys.argv[1:])
+    with contextlib.suppress(KeyboardInterrupt):
+        finish_messages()
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError):
             stream.flush()

@@ -4,17 +4,46 @@ import contextlib
 import sys
 import time
 
-from ..model.text import printable
+from ..model.text import counted, printable
+from ..system.outlet import Outlet
 
 _BAR = 30
 _QUIET_S = 1.0
 _CEASED_S = 600.0
+_QUEUE_BYTES, _PATIENCE_S = 1 << 20, 1.0
+
+
+class _StandardError:
+    def __init__(self) -> None:
+        self.outlet: Outlet | None = None
+        self._lost = 0
+
+    def write(self, text: str) -> None:
+        if self.outlet is None:
+            with contextlib.suppress(OSError):  # The terminal may be gone.
+                print(text, end="", file=sys.stderr, flush=True)
+            return
+        told = f"dbtop: {counted(self._lost, 'message')} could not be written in time.\n" if self._lost else ""
+        is_taken = self.outlet.offer((told + text).encode(sys.stderr.encoding, "replace"))
+        self._lost = 0 if is_taken else self._lost + 1
+
+
+_STANDARD_ERROR = _StandardError()
+
+
+def never_wait() -> None:
+    """From now on messages are queued, so that a standard error that hangs cannot hold up collection."""
+    _STANDARD_ERROR.outlet = Outlet(sys.stderr.fileno(), _QUEUE_BYTES)
+
+
+def finish_messages() -> None:
+    if _STANDARD_ERROR.outlet:
+        _STANDARD_ERROR.outlet.close(_PATIENCE_S)
 
 
 def say(message: str) -> None:
-    with contextlib.suppress(OSError):  # The terminal may be gone.
-        erase = "\r\x1b[K" if sys.stderr.isatty() else ""
-        print(f"{erase}dbtop: {printable(message)}", file=sys.stderr, flush=True)
+    erase = "\r\x1b[K" if sys.stderr.isatty() else ""
+    _STANDARD_ERROR.write(f"{erase}dbtop: {printable(message)}\n")
 
 
 class Notes:
@@ -41,10 +70,9 @@ class Progress:
     def show(self, done: int, total: int, label: str) -> None:
         if total and sys.stderr.isatty() and time.monotonic() - self._began > _QUIET_S:
             filled = min(_BAR, _BAR * done // total)
-            print(f"\r[{'#' * filled:.<{_BAR}}] {printable(label)}\x1b[K", end="", file=sys.stderr, flush=True)
+            _STANDARD_ERROR.write(f"\r[{'#' * filled:.<{_BAR}}] {printable(label)}\x1b[K")
             self._shown = True
 
     def clear(self) -> None:
         if self._shown:
-            with contextlib.suppress(OSError):
-                print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+            _STANDARD_ERROR.write("\r\x1b[K")

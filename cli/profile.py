@@ -20,7 +20,7 @@ from ..recording.reader import Reader
 from ..recording.rollups import profile_between
 from .arguments import Parser, real_number, whole_number
 from .connection import add_connection_flags, parse_with_password
-from .messages import Notes, Progress, say
+from .messages import Notes, Progress, never_wait, say
 from .stack_formats import STACK_FORMATS, check_output, print_stacks
 from .times import add_time_flags, time_range
 
@@ -141,6 +141,7 @@ def _live(options: argparse.Namespace, by: tuple[str, ...]) -> Stretch:
         raise UsageError("--sample-rate 0 turns the profile off. Give a rate of up to 100.")
     seconds, gap_s = options.seconds or 10.0, 1 / (options.sample_rate or 10)
     result, notes, progress, start, end = Breakdown(by), Notes(), Progress(), None, time.time()
+    never_wait()
     with closing(start_engine(options, can_ask=False)) as engine, suppress(KeyboardInterrupt):
         for number, (_, sample, tick, _) in enumerate(engine.steps()):
             say_notes(notes, tick)
@@ -152,7 +153,7 @@ def _live(options: argparse.Namespace, by: tuple[str, ...]) -> Stretch:
                 end = min(tick.time, start + seconds)
                 within = partial(_is_between, min((look.time for look in looks), default=math.inf), start + seconds)
                 result.add(aggregate(tick.load.looks, by, within))
-                result.add(aggregate((), by, digests=sample.all(DigestReading)))
+                result.add(aggregate((), by, partial(_is_between, start, math.inf), sample.all(DigestReading)))
                 result.trim(MOST_ROWS)
                 progress.show(int(10 * (end - start)), int(10 * seconds), "looking")
                 if tick.time >= start + seconds - 0.05:

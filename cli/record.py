@@ -17,7 +17,7 @@ from ..model.trigger import Trigger, trigger_notes
 from .arguments import Parser, real_number, time_span, whole_number
 from .collecting import add_collecting_flags, start_engine
 from .connection import parse_with_password
-from .messages import Notes, say
+from .messages import Notes, never_wait, say
 from .printing import say_notes
 from .recording_flags import add_recording_flags, start_recorder
 
@@ -34,6 +34,7 @@ def run(arguments: list[str]) -> int:
     options = parse_with_password(_parser(), arguments)
     given = {name: value for name in Trigger.__struct_fields__ if (value := getattr(options, name)) is not None}
     before_s = 300 if options.incidents_only and options.before is None else options.before
+    never_wait()
     with closing(start_engine(options, can_ask=False, trigger=Trigger(**given) if given else None)) as engine:
         steps = engine.steps()
         first = next(steps)
@@ -70,7 +71,8 @@ def _record(steps: Iterable[Stepped], recorder: Recorder, options: argparse.Name
                 say(f"{moment(tick.time)} {tick.findings[0].summary if tick.findings else incident or 'Recovered.'}")
             if metrics and (has_changed or tick.at >= metrics_due or ticks == options.count):
                 # node_exporter runs as another user, and metrics hold no SQL.
-                metrics.write(FileJob(os.fsencode(options.metrics), metrics_text(tick), replaces=True, mode=0o644))
+                text = metrics_text(tick, recorder.written_at)
+                metrics.write(FileJob(os.fsencode(options.metrics), text, replaces=True, mode=0o644))
                 metrics_due = tick.at + _METRICS_EVERY_S
             if ticks == options.count:
                 return

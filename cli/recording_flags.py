@@ -15,7 +15,13 @@ def add_recording_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("recording").add_argument
     add("--max-age", type=time_span, metavar="TIME", help="drop what is older, such as 7d (default: keep it)")
     add("--max-size", type=byte_size, default=1 << 30, metavar="SIZE", help="drop the oldest past this (default: 1G)")
-    add("--min-free", type=byte_size, default=100 << 20, metavar="SIZE", help="pause below this free (default: 100M)")
+    add(
+        "--min-free",
+        type=byte_size,
+        default=100 << 20,
+        metavar="SIZE",
+        help="grow no more below this free (default: 100M)",
+    )
     add("--keep-literals", action="store_true", help="keep the strings and numbers in SQL")
     add("--group", type=_group_id, metavar="NAME", help="let this group follow and mark the recording")
 

@@ -22,12 +22,13 @@ groups:
         labels: {priority: ticket}
         annotations: {summary: "Brief stalls hold clients for over a second a minute"}
       - alert: DatabaseReplicaBehind
-        expr: dbtop_replication_lag_seconds > 60
+        expr: dbtop_replication_lag_seconds - dbtop_replication_delay_seconds > 60
         for: 5m
         labels: {priority: ticket}
-        annotations: {summary: "The replica is over a minute behind"}
-      # The file stays when the recorder stops, and so would its last verdict.
+        annotations: {summary: "The replica is over a minute behind, beyond its set delay"}
+      # The file stays when the recorder stops, and so would its last verdict. A full or hung disk also ends the writing.
       - alert: DbtopNotRecording
-        expr: time() - dbtop_last_tick_timestamp_seconds > 120
+        expr: time() - dbtop_recording_last_write_timestamp_seconds > 120
+        for: 1m
         labels: {priority: ticket}
         annotations: {summary: "dbtop has written no tick for two minutes"}

@@ -21,6 +21,7 @@ from .sources import SOURCES
 
 _DEADLINE_S = 0.25
 _FIRST_DEADLINE_S = 0.5
+_GAP_S = 3.0
 
 
 class Engine:
@@ -36,7 +37,7 @@ class Engine:
     def steps(self) -> Iterator[Stepped]:
         """One a tick, until closed. Ticks that were missed are skipped, not made up for."""
         state, due, interval_s = State(self.options.given), time.monotonic(), self.options.interval_s
-        generation = None
+        generation, last_time = None, 0.0
         while not self._stopped.wait(max(0.0, due - time.monotonic())):
             if generation not in (None, self.locator.generation):
                 self._close_sources()
@@ -49,7 +50,10 @@ class Engine:
             wants_stacks = self.options.stacks == "always" or (self.options.stacks == "auto" and plan.stacks)
             if wants_stacks and tick.process.pid is not None:
                 self.sampling.sample_if_affordable(sparingly=plan.sparingly and self.options.stacks == "auto")
-            yield Stepped(before, sample, tick)
+            # dbtop itself was stopped, or the box was suspended.
+            is_after_gap = not priming and sample.time - last_time > 2 * interval_s + _GAP_S
+            last_time = sample.time
+            yield Stepped(before, sample, tick, is_after_gap)
             due += interval_s
             if due < time.monotonic():
                 due = time.monotonic() + interval_s

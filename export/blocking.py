@@ -2,6 +2,7 @@
 
 from ..model.diagnosis.blocking_tree import Row
 from ..model.diagnosis.facts import Facts
+from ..model.pasting import one_line
 from ..model.profile.statements import normalised
 from ..model.text import counted, duration
 
@@ -23,7 +24,7 @@ def summary(facts: Facts, each: Row) -> list[tuple[str, str]]:
         (f"{first.user}{'' if len(sessions) > 1 else f'@{first.host}'}  ", "dim"),
         *holds,
         (f"{doing} {duration(first.time_s)}  ", "warning" if wait else ""),
-        ("" if each.size or each.flag else " ".join((first.query or "")[:400].split()), ""),
+        ("" if each.size or each.flag else one_line((first.query or "")[:400]), ""),
     ]
 
 
@@ -41,12 +42,12 @@ def details(facts: Facts, each: Row) -> list[tuple[str, str]]:
         roster.transactions.get(number),
         roster.holders.get(number),
     )
-    lines = [("runs", session.query)] if session and session.query else []
+    lines = [("runs", one_line(session.query))] if session and session.query else []
     if transaction:
         age, locked = duration(round(transaction.age_s + roster.listing.transactions_age_s)), transaction.rows_locked
         lines.append(("has", f"a transaction {age} old, with {counted(locked, 'row')} locked"))
     if holder and holder.statements:
-        lines += [("before" if n else "last ran", text) for n, text in enumerate(reversed(holder.statements))]
+        lines += [("before" if n else "last ran", one_line(text)) for n, text in enumerate(reversed(holder.statements))]
     else:
         looks = reversed(facts.tick.load.looks)
         seen = (r.work.statement for look in looks for r in look.rows if r.connection == number and r.work.statement)

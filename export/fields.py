@@ -8,6 +8,7 @@ from ..model.diagnosis.finding import Finding
 from ..model.disks.baseline import PROVISIONAL
 from ..model.disks.device import Disk, Saturation
 from ..model.disks.throttles import Throttle
+from ..model.grants import PROCESS
 from ..model.profile.aggregate import Breakdown
 from ..model.profile.hiccups import Hiccup
 from ..model.redo.headroom import Redo
@@ -94,8 +95,9 @@ def hiccup_text(hiccup: Hiccup) -> str:
 
 
 def replica_text(replica: Replica) -> str:
-    lag_s = replica.channel.lag_s
-    return f"replica {replica.state}{f', {duration(lag_s)} behind' if lag_s else ''}"
+    lag_s, delay_s = replica.channel.lag_s, replica.channel.delay_s
+    behind = f", {duration(lag_s)} behind" if lag_s else ""
+    return f"replica {replica.state}{behind}{f', with a set delay of {duration(delay_s)}' if delay_s else ''}"
 
 
 def filesystem_text(filesystem: Filesystem) -> str:
@@ -117,7 +119,7 @@ def redo_absence(tick: Tick) -> str:
         return "The files have no redo figures for this time."
     if tick.link.state != "ok":
         return f"Redo figures need SQL. {tick.link.message or 'This source has none.'}"
-    return next((note for note in tick.notes if "GRANT PROCESS" in note), "Waiting for InnoDB's status.")
+    return tick.link.missing_grant(PROCESS) or "Waiting for InnoDB's status."
 
 
 def redo_position(redo: Redo) -> str:

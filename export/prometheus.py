@@ -18,9 +18,11 @@ _HICCUPS_S = 60
 _Series = tuple[dict[str, str], float | None]
 
 
-def metrics_text(tick: Tick) -> str:
+def metrics_text(tick: Tick, written_at: float | None = None) -> str:
+    """`written_at` is when the recording last had all that it should."""
     lines = []
-    for name, meaning, series in (*_server(tick), *_clients(tick), *_disks(tick), *_redo(tick)):
+    written = "recording_last_write_timestamp_seconds", "When the recording was last up to date.", [({}, written_at)]
+    for name, meaning, series in (written, *_server(tick), *_clients(tick), *_disks(tick), *_redo(tick)):
         known = [f"dbtop_{name}{_labels(labels)} {float(value)!r}\n" for labels, value in series if value is not None]
         if known:
             lines += [f"# HELP dbtop_{name} {meaning}\n", f"# TYPE dbtop_{name} gauge\n", *known]
@@ -74,6 +76,7 @@ def _clients(tick: Tick) -> Iterator[tuple[str, str, Iterable[_Series]]]:
         yield "hiccup_seconds", "The time that they took.", [({}, sum(lengths))]
     if replica := tick.replica:
         yield "replication_lag_seconds", "Of the channel that is worst off.", [({}, replica.channel.lag_s)]
+        yield "replication_delay_seconds", "The part of that lag that was asked for.", [({}, replica.channel.delay_s)]
         yield "replication_state", "1 for its state.", [({"state": s}, s == replica.state) for s in REPLICA_STATES]
 
 
@@ -100,7 +103,7 @@ def _disks(tick: Tick) -> Iterator[tuple[str, str, Iterable[_Series]]]:
     yield "disk_requests_per_second", "Requests completed.", [(labels, flow.iops) for labels, flow, _ in sides]
     yield "disk_await_seconds", "Mean latency.", [(labels, _scaled(flow.await_ms, 1000)) for labels, flow, _ in sides]
     tails = ((named(d, direction=way), d.percentile_ms(way, 0.99)) for d in disks for way in d.histograms)
-    yield "disk_p99_seconds", "Latency on the device.", [(labels, _scaled(p99_ms, 1000)) for labels, p99_ms in tails]
+    yield "disk_p99_seconds", "Latency, queue included.", [(labels, _scaled(p99_ms, 1000)) for labels, p99_ms in tails]
     yield (
         "disk_saturation_ratio",
         "Latency over the unloaded baseline.",

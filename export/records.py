@@ -9,6 +9,7 @@ from ..model.diagnosis.finding import Finding
 from ..model.disks.device import Disk
 from ..model.host import HostLoad
 from ..model.redo.headroom import Redo
+from ..model.replication import Replica
 from ..model.stacks.groups import GroupFilter, Tally
 from ..model.tick import Tick
 
@@ -57,7 +58,7 @@ def record_fields(tick: Tick) -> Fields:
         "findings": [_finding_fields(finding) for finding in tick.findings],
         "warnings": [_finding_fields(warning) for warning in tick.warnings],
         "hiccups": [to_builtins(hiccup) for hiccup in tick.hiccups.ended],
-        "replication": tick.replica and {"lag_s": tick.replica.channel.lag_s, "state": tick.replica.state},
+        "replication": tick.replica and _replica_fields(tick.replica),
         "stacks": top_stacks(tick),
     }
 
@@ -90,6 +91,10 @@ def _load_fields(tick: Tick) -> Fields | None:
         "latency_ms": _rounded(latency_s and 1000 * latency_s),
         "waits": {wait: _rounded(part) for wait, part in load.by_wait().items()},
     }
+
+
+def _replica_fields(replica: Replica) -> Fields:
+    return {"lag_s": replica.channel.lag_s, "delay_s": replica.channel.delay_s, "state": replica.state}
 
 
 def _disk_fields(disk: Disk) -> Fields:

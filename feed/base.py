@@ -18,13 +18,13 @@ from ..model.marks import Mark
 from ..model.profile.load import WINDOW_S
 from ..model.stacks.groups import Tally
 from ..model.tick import Tick
-from ..recording.journal import read_events
+from ..recording.journal import read_events, read_outlines
 from ..recording.reader import Reader
 from .answers import Answers
 from .cursor import Cursor
 from .history import History
 from .queries import Query
-from .view import PAUSED, Timeline, View
+from .view import PAUSED, Present, Timeline, View
 
 _QUIET_S = 0.05
 _FINEST_SHARE = 500  # Of a timeline.
@@ -45,6 +45,7 @@ class Feed(ABC):
         self.tell: Callable[[str], None] = lambda _: None
         """Shows the user a passing message."""
         self._is_paused, self._quiet_until = False, 0.0
+        self._left_present_at: float | None = None
         self._tally: tuple[object, Tally | None] = (None, None)
         self.view = View()
         self.has_finished = False
@@ -230,6 +231,11 @@ class Feed(ABC):
         tick, history, timeline = self._cursor.tick, self._history.up_to(self._cursor.number), self._timeline()
         view = View(tick, history, mode, 1.0, timeline, self._marks(), self._tally_of(tick))
         return view._replace(extent=timeline[:2]) if timeline else view
+
+    def _present(self, latest: float) -> Present:
+        """For a screen that is not at the latest tick."""
+        self._left_present_at = since = self._left_present_at or latest
+        return Present(latest, incident=next(iter(read_outlines(self._reader, since, latest, most=1)), None))
 
     def _tally_of(self, tick: Tick | None) -> Tally | None:
         """The profile, unless a dump of all threads is fresh or all that there is."""

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 
+from ..model.masked_samples import masked_sample, masked_state
 from ..model.opening import state_from
 from ..model.step import State, Stepped, step
 from ..model.streams import Sample
@@ -20,13 +21,13 @@ class Cursor:
         reader: Reader,
         on_tick: Callable[[int, Tick, bool], None] = lambda *_: None,
         *,
-        prepare: Callable[[Sample], Sample] | None = None,
+        masks: bool = False,
     ) -> None:
         """`on_tick` is told of each that is passed: its number, and whether a gap lies before it.
 
-        `prepare` may change each sample first.
+        With `masks`, its ticks have no literals, whatever the recording has.
         """
-        self.reader, self._on_tick, self._prepare = reader, on_tick, prepare
+        self.reader, self._on_tick, self._masks = reader, on_tick, masks
         self._state: State | None = None
         self._ahead: deque[Sample] = deque()
         self._rebuilt: dict[int, State] = {}
@@ -62,7 +63,7 @@ class Cursor:
     def start_at(self, segment: int) -> None:
         """Where its state was cached by another model, this one works its own out from the ticks before."""
         self._ahead.clear()
-        self._state = self._rebuilt.get(segment) or self.reader.cached_state(segment)
+        self._state = self._rebuilt.get(segment) or self._cached_state(segment)
         self.number, self.tick = (segment if self._state else self._warming_start(segment)) - 1, None
         self._is_warming = True
         while self.number + 1 < segment and self.forward():
@@ -82,13 +83,13 @@ class Cursor:
             after_gap = chunk.after_gap or chunk.first > self.number + 1  # By retention, or by damage.
             if after_gap or self._state is None:
                 segment = self.reader.segment_before(chunk.first)
-                self._state = self.reader.cached_state(segment) or state_from(
+                self._state = self._cached_state(segment) or state_from(
                     self.reader.opening(segment), self.reader.config
                 )
             self.number, self._ahead = chunk.first - 1, deque(chunk.samples)
         assert self._state
         before, sample = self._state, self._ahead.popleft()
-        sample = self._prepare(sample) if self._prepare else sample
+        sample = masked_sample(sample) if self._masks else sample
         self._state, tick, _ = step(before, sample)
         self.number += 1
         self._on_tick(self.number, tick, after_gap)
@@ -98,6 +99,10 @@ class Cursor:
 
     def __iter__(self) -> Iterator[Stepped]:
         return iter(self.forward, None)
+
+    def _cached_state(self, segment: int) -> State | None:
+        state = self.reader.cached_state(segment)
+        return masked_state(state) if state and self._masks else state
 
     def _keep_checkpoint(self, state: State) -> None:
         checkpoints, is_crowded = self._checkpoints, state.sessions and len(state.sessions.sessions) > _MOST_SESSIONS
@@ -122,10 +127,10 @@ def stretch(
     end: float | None,
     wait: Callable[[], None] | None = None,
     *,
-    prepare: Callable[[Sample], Sample] | None = None,
+    masks: bool = False,
 ) -> Iterator[Stepped]:
     """The steps between two times. With `wait`, it calls that at the end of the recording and goes on."""
-    cursor, shown = Cursor(reader, prepare=prepare), None
+    cursor, shown = Cursor(reader, masks=masks), None
     if start:
         cursor.start_at(reader.segment_before(reader.tick_at(start)))
     while True:
@@ -138,4 +143,4 @@ def stretch(
             return
         wait()
         if reader.reopen_if_replaced():
-            cursor, shown = Cursor(reader), cursor.tick.time if cursor.tick else shown
+            cursor, shown = Cursor(reader, masks=masks), cursor.tick.time if cursor.tick else shown

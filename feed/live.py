@@ -181,7 +181,10 @@ class LiveFeed(Feed):
             self._memory.flush()
             view = self._cursor_view()
             view = view._replace(tally=self._users_tally(view.tick) or view.tally)
+            if self._tick:
+                view = view._replace(present=self._present(self._tick.time)._replace(tick=self._tick))
         else:
+            self._left_present_at = None
             tally = self._users_tally(self._tick) or self._tally_of(self._tick)
             view = View(self._tick, tuple(self._points), marks=self._marks(), tally=tally)
             if self._tick:

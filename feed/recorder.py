@@ -35,6 +35,10 @@ class Recorder:
     def marks(self) -> tuple[Mark, ...]:
         return self._status.marks
 
+    @property
+    def written_at(self) -> float:
+        return self._status.written_at
+
     def check(self) -> None:
         """Raises once recording has failed for good."""
         if self._status.is_fatal or self._writer.has_ended:

@@ -29,3 +29,5 @@ class WriterStatus(Struct, frozen=True):
     devices: tuple[str, ...] = ()
     """Those under the recording."""
     note: str | None = None
+    written_at: float = 0.0
+    """The time of the last tick up to which the file has all that it should."""

@@ -21,6 +21,7 @@ from .recorder_messages import Delivery, RecordingOptions, WriterStatus
 
 _FLUSH_AFTER_S = 2.5  # With the tick that is under way, a kill loses less than 5 s.
 _LOOK_S = 1.0
+_TICKS_AT_ONCE = 3
 
 
 def main() -> None:
@@ -74,24 +75,28 @@ class _Session:
                 self._parent.reply(msgpack.encode(replace(self._status, problem=str(error))))
 
     def _flush(self) -> None:
-        options, archive, entries, problem = self._options, self._archive, self._backlog.due(), None
+        options, archive, problem, is_short = self._options, self._archive, None, False
         oldest_time = options.max_age_s and self._newest - options.max_age_s
         try:
-            # Also when nothing is written: what has expired may be what frees the space.
-            archive.trim(oldest_time, options.max_bytes)
-            if not entries:
-                return
-            if archive.free_bytes() < options.min_free_bytes:
-                problem = (
-                    f"Recording waits for {size(options.min_free_bytes)} of space. Free some, or lower --min-free."
-                )
-            else:
+            # Short of space, the file neither grows nor gives up any to another writer, who would take it all.
+            is_short = archive.free_bytes() < options.min_free_bytes
+            archive.trim(oldest_time, options.max_bytes, shrinks=not is_short)
+            while entries := self._backlog.due()[: _TICKS_AT_ONCE if is_short else None]:
+                if is_short and not archive.make_room(entries):
+                    problem = (
+                        f"Recording waits for {size(options.min_free_bytes)} of space. Free some, or lower --min-free."
+                    )
+                    break
                 archive.append(entries)
                 self._backlog.remove(len(entries))
-                archive.trim(oldest_time, options.max_bytes)
+                archive.trim(oldest_time, options.max_bytes, shrinks=not is_short)
                 archive.settle()
         except (sqlite3.Error, OSError, DbtopError) as error:
             problem = f"Recording is paused: {str(error).rstrip('.')}. It resumes when the file can be written again."
             if type(error) is sqlite3.DatabaseError:  # A full or failing disk raises a subclass.
                 problem = f"Recording is paused: the file is damaged ({error}). Move it away, and a new one is begun."
-        self._status = replace(self._status, problem=problem, note=archive.note)
+        reuses = f"Less than {size(options.min_free_bytes)} is free, so the recording drops its oldest part to go on."
+        note, written_at = reuses if is_short and not problem else archive.note, self._status.written_at
+        self._status = replace(
+            self._status, problem=problem, note=note, written_at=written_at if problem else self._newest
+        )

@@ -8,12 +8,13 @@ from ..model.marks import Mark, in_order
 from ..recording.marks import MarksFile
 from ..recording.reader import Reader
 from .base import Feed
-from .view import FOLLOWING, PAUSED, PLAYING, View
+from .view import FOLLOWING, PAUSED, PLAYING, Present, View
 
 FOLLOW_POLL_S = 0.5
 _SLOWEST, _FASTEST = 0.25, 256.0
 _SHORTEST_FRAME_S = 0.1
 _LONGEST_FRAME_S = 2.0
+_LATEST_S = 5.0  # A recorder writes a tick within this time.
 
 
 class ReplayFeed(Feed):
@@ -87,4 +88,13 @@ class ReplayFeed(Feed):
 
     def _current_view(self) -> View:
         mode = PAUSED if self._is_paused else FOLLOWING if self._is_at_end else PLAYING
-        return self._cursor_view(mode)._replace(speed=self._speed, notes=tuple(filter(None, [self._reader.problem])))
+        view = self._cursor_view(mode)._replace(speed=self._speed, notes=tuple(filter(None, [self._reader.problem])))
+        if not (self._follows and view.tick):
+            return view
+        latest = view.extent[1] or view.tick.time
+        silent_s = time.time() - latest
+        silent_s = silent_s if silent_s > _LATEST_S + 2 * (view.tick.interval_s or 1) else 0.0
+        if mode == FOLLOWING:
+            self._left_present_at = None
+            return view._replace(present=Present(latest, silent_s) if silent_s else None)
+        return view._replace(present=self._present(latest)._replace(silent_s=silent_s))

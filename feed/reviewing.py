@@ -1,20 +1,17 @@
 """Reading a recording for its report. Of a long one, only the worst incidents and a spread of ticks are replayed."""
 
 import math
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable
+from itertools import islice, takewhile
 
-from msgspec.structs import replace
-
-from ..model.diagnosis.finding import STALLED, Finding
+from ..model.diagnosis.finding import Finding
 from ..model.diagnosis.verdict import CLEARS_AFTER_S
-from ..model.journal import HICCUP, WARNING, Event
-from ..model.masking import masked_sample
+from ..model.incidents import Outline
+from ..model.journal import HICCUP, WARNING
 from ..model.profile.hiccups import Hiccup
 from ..model.review import Review
 from ..model.step import Stepped
-from ..model.streams import Sample
-from ..recording.journal import read_events
+from ..recording.journal import read_events, read_outlines
 from ..recording.reader import Reader
 from ..recording.rollups import segments_between
 from .cursor import Cursor, stretch
@@ -22,7 +19,8 @@ from .queries import Chart, Stacks, Sum, whole_result
 from .sums import SegmentSums
 
 _MOST_COLUMNS, _STEPS_S = 480, (1, 2, 5, 10, 60)
-_MOST_REPLAYED_TICKS, _GLANCES, _REPLAYED_INCIDENTS, _TICKS_AN_INCIDENT, _MOST_BRIEF = 1800, 120, 6, 45, 200
+_MOST_REPLAYED_TICKS, _GLANCES, _REPLAYED_INCIDENTS, _MOST_BRIEF = 1800, 120, 6, 200
+_BEFORE_PEAK_S, _AFTER_PEAK_S = 30, 15
 _BY = ("statement", "wait", "user", "host")
 
 
@@ -35,18 +33,19 @@ def review_of(
     first, last = max(start or 0, extent[0]), min(end or math.inf, extent[1])
     finest_s = (last - first) / _MOST_COLUMNS
     review = Review(first, last, next((s for s in _STEPS_S if s >= finest_s), 60 * math.ceil(finest_s / 60)))
-    prepare = None if keep_literals else masked_sample
     ticks, segments = reader.tick_at(last) - reader.tick_at(first), segments_between(reader, first, last)
-    if ticks > _MOST_REPLAYED_TICKS and reader.has_state(segments[len(segments) // 2].first):
-        _skim(reader, review, prepare)
+    if ticks > _MOST_REPLAYED_TICKS and all(reader.has_state(segment.first) for segment in segments):
+        _skim(reader, review, masks=not keep_literals)
         review.summary.ticks = ticks
     else:
-        for done, stepped in enumerate(stretch(reader, start, end, prepare=prepare), 1):
+        for done, stepped in enumerate(stretch(reader, start, end, masks=not keep_literals), 1):
             _add(review, stepped)
             if not done % 500:
                 progress(done, ticks)
     if review.summary.first is None:
         return None
+    for incident in review.summary.incidents if start is not None else ():
+        incident.start = max(incident.start, first)
     sums, main = SegmentSums(reader), review.main
     whole = (first - 1 if start is None else first, last)
     period = (max(whole[0], main.start - 1), main.end) if main else whole
@@ -63,22 +62,19 @@ def _add(review: Review, stepped: Stepped) -> None:
     review.plot(stepped.tick)
 
 
-def _skim(reader: Reader, review: Review, prepare: Callable[[Sample], Sample] | None) -> None:
-    summary, cursor = review.summary, Cursor(reader, prepare=prepare)
+def _skim(reader: Reader, review: Review, *, masks: bool) -> None:
+    summary, cursor = review.summary, Cursor(reader, masks=masks)
     events = [event for event in read_events(reader) if event.end >= review.start and event.time <= review.end]
-    runs = sorted(_runs(events), key=_harm, reverse=True)
-    for run in sorted(runs[:_REPLAYED_INCIDENTS], key=lambda run: run[0].time):
-        cursor.seek(reader.tick_at(max(review.start, run[0].time)))
-        count, until = len(summary.incidents), min(review.end, run[-1].end + CLEARS_AFTER_S + 2)
-        summary.close_incident()
-        for stepped in islice(cursor, _TICKS_AN_INCIDENT):
-            if stepped.tick.time > until:
-                break
-            _add(review, stepped._replace(after_gap=False))
-        for incident in summary.incidents[count:][-1:] if cursor.tick and cursor.tick.time < run[-1].end else ():
-            incident.end, incident.is_over = min(review.end, run[-1].end), run[-1].end < review.end
-    review.brief = [replace(run[0], end=run[-1].end) for run in runs[_REPLAYED_INCIDENTS:][:_MOST_BRIEF]]
-    summary.incidents_left_out = max(0, len(runs) - _REPLAYED_INCIDENTS - _MOST_BRIEF)
+    outlines = sorted(read_outlines(reader, review.start, review.end), key=lambda outline: -outline.harm)
+    # One that reaches beyond the range may have had its peak there, so its part of the range is read whole.
+    cut = [each for each in outlines if not review.start <= each.peak <= review.end]
+    whole = [_within(review, each) for each in outlines if each not in cut]
+    whole.sort(key=lambda outline: -outline.harm)
+    for outline in sorted((*(_within(review, each) for each in cut), *whole[:_REPLAYED_INCIDENTS])):
+        _replay(cursor, review, outline)
+    review.brief = whole[_REPLAYED_INCIDENTS:][:_MOST_BRIEF]
+    summary.incidents_left_out = max(0, len(whole) - _REPLAYED_INCIDENTS - _MOST_BRIEF)
+
     firsts = [segment.first for segment in segments_between(reader, review.start, review.end)[1:-1]]
     numbers = [
         reader.tick_at(review.start),
@@ -99,16 +95,31 @@ def _skim(reader: Reader, review: Review, prepare: Callable[[Sample], Sample] | 
         summary.gaps += [(s.time, resumed) for _, s in islice(reader.samples_from(reader.tick_at(resumed - 1e-3)), 1)]
 
 
-def _runs(events: list[Event]) -> Iterator[list[Event]]:
-    """One stall, whichever causes led during it."""
-    run: list[Event] = []
-    for event in (event for event in events if event.is_incident):
-        if run and event.time > run[-1].end + CLEARS_AFTER_S:
-            yield run
-            run = []
-        run.append(event)
-    yield from [run] if run else ()
+def _within(review: Review, outline: Outline) -> Outline:
+    start, end = max(review.start, outline.start), min(review.end, outline.end)
+    harm = outline.harm * (end - start + 1) / (outline.end - outline.start + 1)
+    return outline._replace(start=start, end=end, is_over=outline.is_over and end == outline.end, harm=harm)
 
 
-def _harm(run: list[Event]) -> float:
-    return (run[-1].end - run[0].time + 1) * (3 if any(event.kind == STALLED for event in run) else 1)
+def _replay(cursor: Cursor, review: Review, outline: Outline) -> None:
+    """Adds one incident to the summary, from the ticks round its peak."""
+    summary, start, end = review.summary, outline.start, min(review.end, outline.end + CLEARS_AFTER_S + 2)
+    if has_peak := outline.start <= outline.peak <= outline.end + CLEARS_AFTER_S:
+        start, end = max(start, outline.peak - _BEFORE_PEAK_S), min(end, outline.peak + _AFTER_PEAK_S)
+    earlier = summary.incidents
+    summary.incidents = []
+    summary.close_incidents()
+    cursor.seek(max(0, cursor.reader.tick_at(start) - 1))
+    for stepped in takewhile(lambda stepped: stepped.tick.time <= end, cursor):
+        if stepped.tick.time >= review.start:
+            _add(review, stepped._replace(after_gap=False))
+    # Those ticks may also show its neighbours, which have outlines of their own.
+    own = [each for each in summary.incidents if outline.title in each.ticks or not has_peak]
+    found = min(
+        own, key=lambda each: abs(each.worst.time - outline.peak if has_peak else each.start - start), default=None
+    )
+    if found:
+        found.start, found.end, found.is_over = outline.start, outline.end, outline.is_over
+    if found and has_peak:
+        found.ticks[outline.title] += found.ticks.total()  # It led for longest of all the incident's time.
+    summary.incidents = [*earlier, *filter(None, [found])]

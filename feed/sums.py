@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from ..model.profile.aggregate import Breakdown, Filter, aggregate_periods, columns_for
 from ..model.profile.looks import DigestReading, Look
 from ..recording.reader import Reader
-from ..recording.rollups import Segment, cached_between, observations, rollup
+from ..recording.rollups import Segment, cached_between, extent_of, observations, rollup
 
 _ROLLUP_S = 60
 _MOST_KEPT_ROWS, _MOST_DECODED = 60_000, 3
@@ -30,7 +30,9 @@ class SegmentSums:
             return cached.regrouped(*by, only=only) if cached.watched_s else Breakdown(by)
         earliest, latest = self._extent(segment)
         bounds = (start if earliest <= start else None, end if end < latest else None)
-        periods = self._summed(segment, bounds, lambda time: 0 if start < time <= end else None, by, only, with_strays)
+        periods = self._summed(
+            segment, bounds, lambda time: 0 if start < time <= end else None, by, only, with_strays, since=start
+        )
         return periods.get(0) or Breakdown(by)
 
     def by_column(self, segment: Segment, step_s: int, by: tuple[str, ...], only: Filter) -> Periods:
@@ -54,12 +56,15 @@ class SegmentSums:
         by: tuple[str, ...],
         only: Filter,
         with_strays: bool,
+        since: float = -math.inf,
     ) -> Periods:
+        """Calls count only from readings that reach no further back than `since`."""
         key = segment, periods_key, by, only, with_strays
         if key in self._kept:
             self._kept.move_to_end(key)
             return self._kept[key]
         looks, digests = self._observations(segment)
+        digests = [reading for reading in digests if reading.start > since]
         whole = aggregate_periods(looks, columns_for(by, only), period_of, digests, with_strays=with_strays)
         periods = {n: part.regrouped(*by, only=only) for n, part in whole.items()}
         if segment.following != math.inf:
@@ -72,9 +77,7 @@ class SegmentSums:
         if segment.following == math.inf:
             return -math.inf, math.inf
         if segment not in self._extents:
-            looks, digests = self._observations(segment)
-            times = [*(look.time for look in looks), *(reading.time for reading in digests)] or [0.0]
-            self._extents[segment] = min(times), max(times)
+            self._extents[segment] = extent_of(*self._observations(segment))
         return self._extents[segment]
 
     def _observations(self, segment: Segment) -> tuple[tuple[Look, ...], list[DigestReading]]:

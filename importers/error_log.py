@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from ..model.events import ERROR, NOTE, WARNING, LogLine
-from ..model.masking import masked_message
+from ..model.events import ERROR, LONGEST_MESSAGE, NOTE, WARNING, LogLine
 
 _LINE = re.compile(
     r"(?:(?P<day>\d{4}-\d\d-\d\d|\d{6})[T ] ?(?P<clock>\d\d?:\d\d:\d\d)(?P<fraction>\.\d+)?(?P<zone>Z|[-+]\d\d:\d\d)?"
     r"(?: +\w+)? +\[(?P<level>\w+)\] (?:\[MY-\d+\] \[\w+\] )?(?P<text>.*))"
 )
+_ZONE_STEP_S = 900
 _CRASH = re.compile(r"\bgot signal \d+|Assertion failure")
 _MILESTONE = re.compile(
     r"ready for connections|crash recovery|not shutdown normally|(?:normal|received) shutdown|shutdown complete"
@@ -25,6 +25,19 @@ def is_log_line(line: str) -> bool:
     return bool(_LINE.match(line) or _CRASH.search(line, 0, 100))
 
 
+def has_zone(line: str) -> bool:
+    return bool((match := _LINE.match(line)) and match["zone"])
+
+
+def zone_error_s(lines: Iterable[str], written_at: float) -> float:
+    """How far `parse_log` is out if the server keeps another time zone. `written_at` is the last line's time."""
+    last = next(filter(None, map(_LINE.match, reversed(list(lines)))), None)
+    if last is None or last["zone"] or (stamped := _time(last)) is None:
+        return 0.0
+    error_s = round((stamped - written_at) / _ZONE_STEP_S) * _ZONE_STEP_S
+    return error_s if abs(stamped - written_at - error_s) < 60 and abs(error_s) <= 26 * 3600 else 0.0
+
+
 def parse_log(lines: Iterable[str], now: float) -> Iterator[LogLine]:
     """A crash's own lines have no full time, and get `now`. What follows them quotes queries, and is left out."""
     for line in lines:
@@ -37,9 +50,9 @@ def parse_log(lines: Iterable[str], now: float) -> Iterator[LogLine]:
 
 def log_line(time: float, level: str, text: str) -> LogLine | None:
     kind = {"error": ERROR, "warning": WARNING}.get(level.lower(), NOTE)
-    if _NOISE.search(text) or (kind == NOTE and not _MILESTONE.search(text)):
+    if (kind != ERROR and _NOISE.search(text)) or (kind == NOTE and not _MILESTONE.search(text)):
         return None
-    return LogLine(round(time, 3), kind, masked_message(text))
+    return LogLine(round(time, 3), kind, text[:LONGEST_MESSAGE])
 
 
 def _time(match: re.Match[str]) -> float | None:

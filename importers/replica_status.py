@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ..model.masking import masked_message
+from ..model.events import LONGEST_MESSAGE
 from ..model.replication import Channel
 
 COLUMNS = {"slave_io_running", "slave_sql_running", "seconds_behind_master"}
@@ -39,5 +39,5 @@ def channel_of(record: Mapping[str, str | None]) -> Channel:
         (text("master_log_file"), whole("read_master_log_pos")),
         (text("relay_master_log_file"), whole("exec_master_log_pos")),
         whole(f"last_{side}_errno"),
-        masked_message(text(f"last_{side}_error")) or None,
+        text(f"last_{side}_error")[:LONGEST_MESSAGE] or None,
     )

@@ -19,6 +19,10 @@ class Activity(Struct, frozen=True, omit_defaults=True):
         return self.reading.settings.get(name) if self.reading else None
 
     @property
+    def settings(self) -> dict[str, str]:
+        return self.reading.settings if self.reading else {}
+
+    @property
     def running(self) -> int | None:
         """Without dbtop itself, and without MySQL's event scheduler, which counts as running while it sleeps."""
         running = self.counter("threads_running")
@@ -36,6 +40,13 @@ def has_restarted(activity: Activity, reading: StatusReading) -> bool:
     if last is None or uptime is None or "uptime" not in last.counters:
         return False
     return uptime < last.counters["uptime"] or uptime + 1 < reading.at - last.at
+
+
+def is_same_life(one: Activity, other: Activity) -> bool:
+    """Whether no restart lies between them. Uptime counts whole seconds."""
+    readings = [each for each in (one.reading, other.reading) if each and "uptime" in each.counters]
+    starts = [reading.at - reading.counters["uptime"] for reading in readings]
+    return len(starts) == 2 and abs(starts[0] - starts[1]) < 1.5
 
 
 def advance_activity(activity: Activity, reading: StatusReading) -> Activity:

@@ -1,6 +1,6 @@
 """What happened on the server at a moment: lines of its error log, and changes of its global variables."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 from msgspec import Struct
@@ -9,14 +9,14 @@ from .sample import Record
 from .streams import Observation
 
 ERROR, WARNING, NOTE = "error", "warning", "note"
-_KEPT_S, _MOST_KEPT = 3600.0, 50
+LONGEST_MESSAGE = 2000
+_KEPT_S, _MOST_KEPT, _MOST_WARNINGS = 3600.0, 50, 20
 
 
 class LogLine(Record, frozen=True):
     time: float
     level: str
     text: str
-    """Without its literals."""
 
 
 class ErrorLogReading(Observation, frozen=True):
@@ -52,12 +52,21 @@ class Events(Struct, frozen=True, omit_defaults=True):
     changes: tuple[Change, ...] = ()
 
 
+def latest_lines(lines: Sequence[LogLine], most_warnings: int) -> tuple[LogLine, ...]:
+    """In their order. Each level has its own limit, so that a flood of warnings never pushes out an error."""
+    left, kept = {WARNING: most_warnings}, []
+    for line in reversed(lines):
+        left[line.level] = room = left.get(line.level, _MOST_KEPT) - 1
+        kept += [line] * (room >= 0)
+    return tuple(reversed(kept))
+
+
 def advance_events(
     events: Events, time: float, logged: Iterable[ErrorLogReading], varied: Iterable[VariablesReading]
 ) -> Events:
     lines = [line for reading in logged for line in reading.lines if line not in events.lines]
     changes = [change for reading in varied for change in reading.changes if change not in events.changes]
     return Events(
-        tuple(line for line in (*events.lines, *lines)[-_MOST_KEPT:] if time - line.time < _KEPT_S),
+        latest_lines([line for line in (*events.lines, *lines) if time - line.time < _KEPT_S], _MOST_WARNINGS),
         tuple(change for change in (*events.changes, *changes)[-_MOST_KEPT:] if time - change.time < _KEPT_S),
     )

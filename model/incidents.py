@@ -1,23 +1,32 @@
-"""A run of ticks, summed up for a report."""
+"""Telling one stall from the next, and finding the tick that shows each at its worst."""
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from .diagnosis.finding import STALLED, UNKNOWN, Finding
 from .diagnosis.verdict import CLEARS_AFTER_S
-from .disks.device import STATES, Disk
-from .events import Change, LogLine
-from .profile.hiccups import Hiccup
+from .journal import WITHOUT_FINDING
 from .stacks.groups import Tally
-from .step import Stepped
 from .tick import Tick
 
-_MOST_INCIDENTS = _MOST_EVENTS = 200
-_MOST_SWEEPS = 60
 _VAGUE = (UNKNOWN, "unanswered", "trigger", "server_down")
+_MOST_OPEN, _REMEMBERED_S = 8, 60.0
 
 
-@dataclass
+class Outline(NamedTuple):
+    """What a recording keeps of an incident, so that a report need replay only its peak."""
+
+    start: float
+    end: float
+    is_over: bool
+    peak: float
+    harm: float
+    title: str
+    text: str
+
+
+@dataclass(eq=False)
 class Incident:
     """One stall, whichever causes lead during it."""
 
@@ -28,6 +37,8 @@ class Incident:
     """For how many each cause has led."""
     worst_of: dict[str, Tick] = field(default_factory=dict)
     tally: Tally = field(default_factory=Tally)
+    warnings: dict[str, Finding] = field(default_factory=dict)
+    """Those that were given while it lasted."""
     _displaced: Tick | None = None
 
     def note(self, cause: str, tick: Tick) -> None:
@@ -36,6 +47,7 @@ class Incident:
         before = self.worst_of.get(cause, tick)
         worst = self.worst_of[cause] = max(tick, before, key=_weight)
         self._displaced = before if _names_holder(worst) < _names_holder(before) else None
+        self.warnings |= {warning.cause: warning for warning in tick.warnings if not warning.is_fading}
 
     def note_release(self) -> None:
         """The last tick may have been read across the stall's end, with the waiters but without their holder."""
@@ -63,110 +75,83 @@ class Incident:
         is_stalled = finding is not None and finding.severity == STALLED
         return (self.end - self.start + 1) * ((finding and finding.threads) or 1) * (3 if is_stalled else 1)
 
+    @property
+    def outline(self) -> Outline:
+        text = self.finding.summary if self.finding else WITHOUT_FINDING.get(self.cause, "")
+        return Outline(self.start, self.end, self.is_over, self.worst.time, self.harm, self.cause, text)
 
-@dataclass
-class DiskPeaks:
-    busiest: Disk
-    """At its longest queue."""
-    worst_state: str
-    ticks_in: Counter[str] = field(default_factory=Counter)
-
-
-@dataclass
-class RedoPeaks:
-    """Of a log of one size."""
-
-    fullest: Tick
-    busiest: Tick
-    """At its highest sustained rate."""
+    def has_had(self, finding: Finding) -> bool:
+        """Whether this cause has led it before, and not with another holder."""
+        known = self.worst_of.get(finding.cause)
+        return known is not None and len({known.findings[0].blocker, finding.blocker} - {None}) < 2
 
 
-class Summary:
+class Incidents:
+    """Follows the ticks of one run."""
+
     def __init__(self) -> None:
-        self.first: Tick | None = None
-        self.last: Tick | None = None
-        self.ticks = 0
-        self.incidents: list[Incident] = []
-        self.incidents_left_out = 0
-        self.gaps: list[tuple[float, float]] = []
-        self.events: dict[LogLine | Change, None] = {}
-        self.hiccups: list[Hiccup] = []
-        self.warnings: dict[str, tuple[float, Finding]] = {}
-        """When each was first given, and as it was last."""
-        self.disks: dict[str, DiskPeaks] = {}
-        self.redo: dict[int | None, RedoPeaks] = {}
-        """By the log's size."""
-        self.latest_redo: Tick | None = None
-        self.calm_tally = Tally()
-        """Samples taken outside any incident."""
-        self.notes: dict[str, None] = {}
-        """What other tools' files lack."""
-        self.was_served = False
-        self._open: Incident | None = None
+        self._open: list[Incident] = []
+        """Those that may yet go on. The last is the one that led most recently."""
+        self._has_paused = False
 
-    def add(self, stepped: Stepped) -> None:
-        tick = stepped.tick
-        if stepped.after_gap and self.last:
-            self.gaps.append((self.last.time, tick.time))
-            self._open = None
-        self.ticks += not tick.priming
-        self._add_to_incident(tick)
-        # Stacks come a tick after they were asked for.
-        is_stalled = _is_seen(tick) or bool(self.last and _is_seen(self.last))
-        tally = self._open.tally if self._open and is_stalled else self.calm_tally
-        if tick.new_sweep and tally.sweeps < _MOST_SWEEPS:
-            tally.add(tick.new_sweep)
-        self.hiccups += tick.hiccups.ended
-        for warning in tick.warnings:
-            self.warnings[warning.cause] = self.warnings.get(warning.cause, (tick.time,))[0], warning
-        self.glance(tick)
+    def add(self, tick: Tick, *, after_gap: bool = False) -> list[Incident]:
+        """Returns those that the tick begins or changes. One that leads it is last."""
+        if after_gap:
+            self._open = []
+        cause, changed = tick.incident, [each for each in self._open if not each.is_over]
+        is_led = is_seen(tick) and not any(each.is_fading for each in tick.findings[:1])
+        leader = self._led_by(tick, cause) if cause and is_led else None
+        self._has_paused = not is_seen(tick)
+        for incident in changed:
+            if incident is not leader:
+                self._follow(incident, tick, has_successor=leader is not None)
+        if leader and cause:
+            leader.note(cause, tick)
+        others = [each for each in self._open if each is not leader]
+        others = [each for each in others if not each.is_over or tick.time - each.end < _REMEMBERED_S]
+        self._open = [*others[-_MOST_OPEN:], *filter(None, [leader])]
+        return [*(each for each in changed if each is not leader), *filter(None, [leader])]
 
-    def close_incident(self) -> None:
-        """The next tick does not follow the last."""
-        self._open = None
+    def _led_by(self, tick: Tick, cause: str) -> Incident:
+        finding = tick.findings[0] if tick.findings else None
+        began = tick.time - max(tick.link.waiting_s or 0, finding.duration_s if finding else 0)
+        near = [each for each in self._open if not each.is_over or began <= each.end + CLEARS_AFTER_S]
+        for incident in reversed(near):
+            if finding and cause not in _VAGUE and incident.has_had(finding):
+                return incident
+        if near and self._goes_on(near[-1], tick, cause, began):
+            return near[-1]
+        seen = (each.duration_s for each in tick.findings if not each.is_fading and not near)
+        return Incident(min([began, *(tick.time - duration_s for duration_s in seen)]), tick.time)
 
-    def glance(self, tick: Tick) -> None:
-        """What a tick tells without those round it."""
-        self.first, self.last = self.first or tick, tick
-        self.was_served |= tick.has_status and tick.activity.qps is not None
-        self.notes |= dict.fromkeys(tick.notes if tick.link.is_saved else ())
-        if len(self.events) < _MOST_EVENTS:
-            events: tuple[LogLine | Change, ...] = (*tick.events.lines, *tick.events.changes)
-            self.events |= dict.fromkeys(e for e in events if e.time >= self.first.time or tick.link.is_saved)
-        for disk in tick.disks:
-            peaks = self.disks.get(disk.name) or self.disks.setdefault(disk.name, DiskPeaks(disk, disk.state))
-            peaks.ticks_in[disk.state] += not tick.priming
-            peaks.worst_state = max(peaks.worst_state, disk.state, key=STATES.index)
-            if (disk.rates.queue or 0) >= (peaks.busiest.rates.queue or 0):
-                peaks.busiest = disk
-        if tick.redo:
-            self.latest_redo, redo = tick, self.redo.setdefault(tick.redo.capacity, RedoPeaks(tick, tick))
-            redo.fullest = max(redo.fullest, tick, key=lambda each: each.redo.age if each.redo else 0)
-            redo.busiest = max(tick, redo.busiest, key=_redo_rate)
+    def _goes_on(self, incident: Incident, tick: Tick, cause: str, began: float) -> bool:
+        """Whether a cause that is new to the incident is another side of the same stall."""
+        old, new = incident.finding, tick.findings[0] if tick.findings else None
+        if old is None or new is None or cause in _VAGUE or incident.cause in _VAGUE:
+            return not self._has_paused or old is None or new is None or old.wait == new.wait
+        if began <= incident.start + CLEARS_AFTER_S:
+            return True
+        have_holders = any(each.blocker or each.candidates for each in (old, new))
+        return not have_holders and _is_still_seen(incident, tick)
 
-    def _add_to_incident(self, tick: Tick) -> None:
-        incident, cause = self._open, tick.incident
-        if cause is None or not _is_seen(tick):
-            if incident:
-                incident.note_release()
-                if cause is None:
-                    incident.is_over = True
-                else:
-                    incident.end = _true_end(incident, tick)
-            return
-        seen = [finding for finding in tick.findings if not finding.is_fading]
-        start = tick.time - max([tick.link.waiting_s or 0, *(finding.duration_s for finding in seen)])
-        if incident is None or (incident.is_over and start > incident.end + CLEARS_AFTER_S):
-            incident = self._open = Incident(start, tick.time)
-            if len(self.incidents) < _MOST_INCIDENTS:
-                self.incidents.append(incident)
-            else:
-                self.incidents_left_out += 1
-        incident.note(cause, tick)
+    @staticmethod
+    def _follow(incident: Incident, tick: Tick, *, has_successor: bool) -> None:
+        """Brings one up to date that does not lead this tick."""
+        incident.note_release()
+        if _is_still_seen(incident, tick):
+            incident.end = tick.time
+        elif tick.incident is None or has_successor:
+            incident.is_over = True
+        else:
+            incident.end = _true_end(incident, tick)
 
 
-def _is_seen(tick: Tick) -> bool:
+def is_seen(tick: Tick) -> bool:
     return not all(finding.is_fading for finding in tick.findings) if tick.findings else tick.incident is not None
+
+
+def _is_still_seen(incident: Incident, tick: Tick) -> bool:
+    return any(not each.is_fading and each.cause not in _VAGUE and incident.has_had(each) for each in tick.findings)
 
 
 def _true_end(incident: Incident, tick: Tick) -> float:
@@ -184,8 +169,3 @@ def _weight(tick: Tick) -> tuple[bool, int, int, bool]:
 def _names_holder(tick: Tick) -> int:
     """More, if it also tells how to end it."""
     return sum((finding.blocker is not None) + finding.may_kill for finding in tick.findings[:1])
-
-
-def _redo_rate(tick: Tick) -> float:
-    sizing = tick.redo and tick.redo.sizing
-    return sizing.bytes_per_hour if sizing and sizing.least_size else -1

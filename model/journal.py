@@ -11,7 +11,7 @@ HICCUP, WARNING, SETTING, MARK, INCIDENT = "hiccup", "warning", "setting", "mark
 """An incident with a finding has that finding's severity as its kind."""
 
 _SETTLING_S = 7.0  # Stacks, a holder's past and a statement's calls come in some ticks after the finding.
-_WITHOUT_FINDING = {"unanswered": "The server did not answer.", "trigger": "The trigger's condition held."}
+WITHOUT_FINDING = {"unanswered": "The server did not answer.", "trigger": "The trigger's condition held."}
 
 
 class Event(Struct, frozen=True, array_like=True):
@@ -40,9 +40,12 @@ class Journal:
         """Those that this tick begins or brings up to date."""
         earlier, self._open, now = {} if tick.priming else self._open, {}, tick.time
         for cause, seen in _lasting(tick).items():
+            began = seen.time if seen else now
             if seen and seen.is_incident:  # One that takes the lead may have been there behind another.
                 seen, self._incident_end = replace(seen, time=max(seen.time, min(now, self._incident_end))), now
             since, known = earlier.get(cause, (now, seen))
+            if seen and known and began > known.end:  # Another stall of the same cause.
+                since, known = now, seen
             if seen and known:
                 latest = seen if now - since <= _SETTLING_S else known
                 self._open[cause] = since, replace(known, end=now, shown_at=latest.shown_at, text=latest.text)
@@ -68,7 +71,7 @@ def _lasting(tick: Tick) -> dict[str, Event | None]:
         lasting[tick.findings[0].cause] = event(tick.findings[0].severity or INCIDENT, tick.findings[0])
     elif cause := tick.incident:
         began = tick.time - (tick.link.waiting_s or 0)
-        lasting[cause] = Event(began, INCIDENT, cause, tick.time, tick.time, _WITHOUT_FINDING[cause])
+        lasting[cause] = Event(began, INCIDENT, cause, tick.time, tick.time, WITHOUT_FINDING[cause])
     return lasting
 
 

@@ -1,12 +1,11 @@
-"""Taking the literals out of SQL, without knowing the sql_mode or the version that it was sent to."""
+"""Taking the literals out of SQL, without knowing the sql_mode or the version that it was sent to.
+
+Messages have `message_masking`. `masked_samples` applies both to all that is written.
+"""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
-
-from msgspec.structs import replace
-
-from .sessions import MetadataLock, SessionsReading
-from .streams import Sample, streams_of
 
 # Process lists cut queries short, so a quote or a comment may run to the end of the text.
 _TOKEN = re.compile(
@@ -15,21 +14,14 @@ _TOKEN = re.compile(
       | (?P<comment> /\*.*?(?:\*/|\Z) | (?:--[\x00-\x20\x7f]|\#)[^\n]* )
       | (?P<closes> \*/(?!\*) )
       | (?P<bracketed> \[[\w .]*\](?!\]) )
-      | (?P<doubtful> [\[\u2018\u2019\u201c\u201d] | \$[^\s$]*\$ )
+      | (?P<doubtful> [\[\u2018\u2019\u201c\u201d] | \$[^\s$]*\$ | \\(?![NG]) | &(?:quot|apos|\#\w+); )
       | (?P<string> '(?:[^'\\]|\\.?|'')*(?:'|\Z) | "(?:[^"\\]|\\.?|"")*(?:"|\Z) )
       | \d[\w.]*(?:(?<=[eE])[-+]\d+)?""",
     re.VERBOSE | re.DOTALL,
 )
-_ESCAPED = {quote: re.compile(rf"(?<!\\)(?:\\\\)*\\{quote}") for quote in "'\""}
-_MAY_QUOTE = re.compile(r"((?:query|statement|sql)\s*[:=]|\b(?:near|password(?!: (?:YES|NO)\)))\b)", re.IGNORECASE)
-# A value may hold quotes of its own, so it runs to the last one, or to what is known to follow it.
-_VALUE = re.compile(
-    r"""(?P<name> (?:\b(?:file|table|key|index|user|database|channel|plugin|log|transaction|socket|version|host):?\ |@)
-                  '[^']{0,200}' )
-      | (?<!\w)' (?: .*?'(?=\ for\ (?:key|column)\ ) | .*' | .* ) | ".*"? """,
-    re.VERBOSE | re.IGNORECASE,
-)
-_LONGEST_READ, _LONGEST_MESSAGE = 2000, 300
+_SECRET_SETTING = re.compile(r"passw|pwd|secret|auth|token|credential")
+_PLAIN_SETTING = re.compile(r"[\w.,=+-]{0,60}")
+_BACKSLASH = "'\\\\'"
 
 
 @lru_cache(maxsize=1024)
@@ -45,10 +37,10 @@ def masked(sql: str) -> str:
         at = token.end()
         # A quote after a backslash ends the string under NO_BACKSLASH_ESCAPES. Brackets quote a name under MSSQL, and
         # dollars a string in MySQL 9. A comment for a later version is skipped to its first `*/`, even in a string.
-        # A mail program may have made the quotes typographic.
+        # A saved text may have been escaped once more, and a mail program may have made its quotes typographic.
         if (
             kind == "doubtful"
-            or (kind == "string" and (_ESCAPED[text[0]].search(text) or _is_trimmed(text, sql[at : at + 1])))
+            or (kind == "string" and _may_end_elsewhere(text, sql[at : at + 1]))
             or (is_versioned and kind != "closes" and ("*/" in text or "/*" in text))
         ):
             return "".join(parts) + "?..."
@@ -57,31 +49,34 @@ def masked(sql: str) -> str:
     return "".join(parts) + sql[at:]
 
 
-def _is_trimmed(string: str, following: str) -> bool:
-    """Whoever pasted it may have cut out its closing quote, and then the next string is inside out."""
+def _may_end_elsewhere(string: str, following: str) -> bool:
+    """Then the next string is inside out. Whoever pasted this one may also have cut out its closing quote."""
+    if following.isalnum() or (f"\\{string[0]}" in string and string != _BACKSLASH):
+        return True
     return ("..." in string or "…" in string) and following not in ("", " ", "\n", ",", ")", ";")
 
 
-def masked_sessions(listing: SessionsReading) -> SessionsReading:
-    sessions = tuple(replace(s, query=masked(s.query)) if s.query else s for s in listing.sessions)
-    # A lock taken with GET_LOCK is named by a literal.
-    names: dict[str, str] = {}
-
-    def unnamed(locks: tuple[MetadataLock, ...]) -> tuple[MetadataLock, ...]:
-        return tuple(
-            replace(k, name=names.setdefault(k.name, f"?{len(names)}")) if "LOCK" in k.kind else k for k in locks
-        )
-
-    locks = listing.metadata_locks and unnamed(listing.metadata_locks)
-    return replace(listing, sessions=sessions, metadata_locks=locks, user_locks=unnamed(listing.user_locks))
+def masked_setting(name: str, value: str) -> str:
+    """Numbers and words. Any other value of a variable may hold a secret, as init_connect can."""
+    is_plain = value.isdecimal() or value in ("ON", "OFF") or not _SECRET_SETTING.search(name)
+    return (value or "''") if is_plain and _PLAIN_SETTING.fullmatch(value) else "a text"
 
 
-def masked_sample(sample: Sample) -> Sample:
-    return replace(sample, streams=sample.streams | streams_of(map(masked_sessions, sample.all(SessionsReading))))
+def pieces(sql: str) -> Iterator[tuple[str, str]]:
+    """All of a statement as the default sql_mode reads it. Each piece is a `string`, a `comment` or `code`."""
+    at = 0
+    for token in _TOKEN.finditer(sql):
+        if token.lastgroup in ("string", "comment") or token[0].startswith("`"):
+            yield "code", sql[at : token.start()]
+            yield "comment" if token.lastgroup == "comment" else "string", token[0]
+            at = token.end()
+    yield "code", sql[at:]
 
 
-def masked_message(message: str) -> str:
-    """A server's message, up to where it quotes a statement or a password, and without the values that it quotes."""
-    text = _MAY_QUOTE.split(" ".join(message[:_LONGEST_READ].split()), maxsplit=1)
-    kept = _VALUE.sub(lambda value: value[0] if value["name"] else "?", text[0])
-    return (kept + (f"{text[1]} ..." if len(text) > 1 else ""))[:_LONGEST_MESSAGE]
+def is_balanced(sql: str) -> bool:
+    """Whether every string and comment that it opens is closed, and it closes no other."""
+    if "'" not in sql and '"' not in sql and "*/" not in sql:
+        return True
+    *closed, (_, rest) = pieces(f"{sql}\n;")
+    code = "".join(text for kind, text in closed if kind == "code") + rest
+    return bool(rest) and code.count("*/") <= code.count("/*")

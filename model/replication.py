@@ -1,11 +1,14 @@
 """A replica's channels, and whether each keeps up with its source."""
 
+import re
+from collections.abc import Mapping
 from typing import ClassVar
 
 from msgspec import Struct
 
 from .sample import Record
 from .streams import Observation
+from .versions import is_mariadb, release
 
 RUNNING, CATCHING_UP, FALLING_BEHIND, CONNECTING, STOPPED, FAILED = STATES = (
     "running",
@@ -20,6 +23,7 @@ RUNNING, CATCHING_UP, FALLING_BEHIND, CONNECTING, STOPPED, FAILED = STATES = (
 _TREND_S, _MOST_PAST_S = 1.5, 4.0
 _BEHIND_S = 2
 _GROWTH = 0.5
+_PLAIN_NAME = re.compile(r"[\w .:-]*")
 
 Position = tuple[str, int]
 """In the source's binary log."""
@@ -38,7 +42,11 @@ class Channel(Record, frozen=True):
     applied: Position = ("", 0)
     error: int = 0
     message: str | None = None
-    """Without its literals."""
+
+    @property
+    def behind_s(self) -> int | None:
+        """The lag beyond the delay."""
+        return None if self.lag_s is None else max(0, self.lag_s - self.delay_s)
 
 
 class ReplicationReading(Observation, frozen=True):
@@ -68,7 +76,24 @@ class Replication(Struct, frozen=True, omit_defaults=True):
 
     @property
     def worst(self) -> Replica | None:
-        return max(self.replicas, key=lambda r: (STATES.index(r.state), r.channel.lag_s or 0), default=None)
+        return max(self.replicas, key=lambda r: (STATES.index(r.state), r.channel.behind_s or 0), default=None)
+
+
+def _word(settings: Mapping[str, str]) -> str:
+    """MariaDB takes SLAVE in every release. MySQL has REPLICA from 8.0.22, and nothing else from 8.4."""
+    return "SLAVE" if is_mariadb(settings) or () < release(settings) < (8, 0, 22) else "REPLICA"
+
+
+def status_statement(settings: Mapping[str, str]) -> str:
+    """The one that lists every channel."""
+    return "SHOW ALL SLAVES STATUS" if is_mariadb(settings) else f"SHOW {_word(settings)} STATUS"
+
+
+def start_statement(settings: Mapping[str, str], channel: Channel) -> str:
+    """The one that starts this channel and no other. It is in words where that cannot be spelled safely."""
+    if not release(settings) or not _PLAIN_NAME.fullmatch(channel.name):
+        return "start that channel again."
+    return f"START {_word(settings)} {'' if is_mariadb(settings) else 'FOR CHANNEL '}'{channel.name}';"
 
 
 def advance_replication(replication: Replication, reading: ReplicationReading) -> Replication:
@@ -89,7 +114,7 @@ def _state(channel: Channel, earlier: list[tuple[float, Channel]]) -> str:
         return FAILED if channel.error else STOPPED
     if channel.receiver != "Yes":
         return CONNECTING
-    if (channel.lag_s or 0) - channel.delay_s < _BEHIND_S or not earlier:
+    if (channel.behind_s or 0) < _BEHIND_S or not earlier:
         return RUNNING
     age_s, old = earlier[-1]
     # Lag grows while a burst is worked off, too. Then the applier gains on the receiver.

@@ -4,11 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from .history import point_of
-from .incidents import Incident, Summary
-from .journal import Event
+from .incidents import Incident, Outline
 from .marks import Mark
 from .profile.aggregate import Breakdown
 from .stacks.groups import Tally
+from .summary import Summary
 from .tick import Tick
 
 QPS, REDO = "queries a second", "redo age, % of the stall line"
@@ -30,7 +30,7 @@ class Review:
     stacks: Tally | None = None
     all_statements: Breakdown | None = None
     """Of all the time, beside an incident's."""
-    brief: list[Event] = field(default_factory=list)
+    brief: list[Outline] = field(default_factory=list)
     """The incidents that were not replayed, and are told as dbtop said them at the time."""
     glances: int | None = None
     """In a long recording, how many ticks outside the replayed incidents the disks and redo rest on."""

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from msgspec import Struct
 
+from .grants import grant_note
 from .stacks.sweep import KernelState
 from .streams import Observation
 
@@ -206,3 +207,12 @@ class Link(Observation, frozen=True):
     """False if the account lacks PROCESS, without which the server silently lists only its own connections."""
     is_saved: bool = False
     """It is all from other tools' files, so what is absent may only not have been saved."""
+    account: str = ""
+    lacking: tuple[str, ...] = ()
+    """The privileges for want of which a query was denied."""
+    is_proxied: bool = False
+    """A proxy numbers the connections in its own way, so a KILL that is sent through it would hit another."""
+
+    def missing_grant(self, *privileges: str) -> str | None:
+        """The note for the first of these that the account lacks."""
+        return next((grant_note(each, self.account) for each in privileges if each in self.lacking), None)

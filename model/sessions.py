@@ -15,6 +15,8 @@ ACTIVE, ROLLING_BACK, PREPARED = "active", "rolling back", "prepared"
 UNCHECKED = "unchecked"
 """It may be any of those."""
 
+SHOWN_LENGTH, LISTED_LENGTH = 100, 1000
+"""How much of a statement SHOW PROCESSLIST keeps, and how much dbtop keeps from any other list."""
 USER_LOCK_KIND = "USER LEVEL LOCK"
 
 _SYSTEM_USERS = ("system user", "event_scheduler")
@@ -22,9 +24,12 @@ _BACKGROUND_COMMANDS = ("Sleep", "Daemon", "Connect", "Binlog Dump", "Binlog Dum
 _APPLIER_COMMANDS = ("Slave_SQL", "Slave_worker")
 _REPLICA_IDLE = re.compile(
     r"Waiting for (?:an event|work|source|master|(?:the )?(?:next event|replica worker|slave worker|room in worker))"
-    r"|Waiting until \w+_DELAY|.* has read all relay log|Reading event from the relay log|Waiting for dependent",
+    r"|Waiting until \w+_DELAY|.* has read all relay log|Reading event from the relay log|Waiting for dependent"
+    r"|wsrep \w+ idle|Waiting (?:for|on) (?:empty queue|next activation)",
     re.IGNORECASE,
 )
+_STANDING_TEXTS = frozenset({"Group replication applier module"})
+"""What a thread shows in place of a statement for as long as it lives, whether or not it has work."""
 _AWAITS_CLIENT = ("", "login", "Reading from net", "Receiving from client", "Writing to net", "Sending to client")
 
 
@@ -51,7 +56,10 @@ class Session(Struct, frozen=True, array_like=True, gc=False):
     def may_be_cut(self) -> bool:
         """SHOW PROCESSLIST keeps 100 characters of a statement, and the other lists about 1,000."""
         query = self.query or ""
-        return 100 in (len(query), len(query.encode())) or len(query.encode()) >= 990
+        length = len(query.encode())
+        # A limit in bytes leaves out the whole of a character that does not fit.
+        is_shown = SHOWN_LENGTH - 3 * (not query.isascii()) <= length and len(query) <= SHOWN_LENGTH
+        return is_shown or length >= LISTED_LENGTH - 10
 
     @property
     def runs_event(self) -> bool:
@@ -60,7 +68,14 @@ class Session(Struct, frozen=True, array_like=True, gc=False):
         return bool(self.query) and (self.user == "event_scheduler" or is_as_definer)
 
     @property
+    def awaits_work(self) -> bool:
+        """A thread of the server's own with nothing to do. It may go on showing its last statement."""
+        return not self.is_client and (_REPLICA_IDLE.match(self.state) is not None or self.query in _STANDING_TEXTS)
+
+    @property
     def is_active(self) -> bool:
+        if self.query in _STANDING_TEXTS and not self.is_client:
+            return False
         if self._logs_in and self.is_client:
             return self.state not in _AWAITS_CLIENT
         return _is_active(self.command, self.state)
@@ -122,7 +137,7 @@ class Holder(Struct, frozen=True, array_like=True, gc=False):
 
     session: int
     statements: tuple[str, ...] = ()
-    """Its last, normalised, and oldest first."""
+    """Its last, oldest first."""
     program: str | None = None
     client_pid: int | None = None
 
@@ -156,3 +171,7 @@ class SessionsReading(Observation, frozen=True):
     holders: tuple[Holder, ...] = ()
     xids: tuple[str, ...] = ()
     """Of prepared transactions."""
+    replicas: int | None = None
+    """How many connections are sent the binary log."""
+    precedes_kill: bool = False
+    """The model has seen a KILL since, so any of these connections may have gone."""

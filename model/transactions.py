@@ -68,4 +68,4 @@ def after_a_kill(listing: SessionsReading) -> SessionsReading:
     """Any may be rolling back now, which performance_schema shows as idle."""
     transactions = listing.transactions
     unsure = transactions and tuple(replace(t, state=UNCHECKED) if t.state == ACTIVE else t for t in transactions)
-    return replace(listing, transactions=unsure)
+    return replace(listing, transactions=unsure, precedes_kill=True)

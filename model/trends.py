@@ -5,9 +5,10 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
-from .masking import masked
+from .profile.waits import wait_of_state
 from .sample import StatusReading, StorageReading
 from .sessions import ACTIVE, Holder, Session, SessionsReading, Transaction
+from .stacks.signatures import LOCKS
 
 HISTORY = "innodb_history_list_length"
 _MARK_EVERY_S, _MOST_MARKS = 5.0, 13
@@ -16,7 +17,7 @@ _BEGINS_S = 8.0
 
 
 class Snapshot(Struct, frozen=True):
-    """The oldest open transaction."""
+    """The oldest open transaction that does not wait for a lock."""
 
     at: float
     transaction: Transaction | None = None
@@ -76,13 +77,12 @@ def advance_trends(
 
 
 def _oldest(listing: SessionsReading) -> Snapshot:
-    open_ones = (t for t in listing.transactions or () if t.state == ACTIVE and t.session)
+    sessions = {session.id: session for session in listing.sessions}
+    # One that waits for a lock is a victim, and its owner can do nothing.
+    waiting = {session.id for session in listing.sessions if wait_of_state(session.state) in LOCKS}
+    listed = (t for t in listing.transactions or () if t.state == ACTIVE and t.session and t.session not in waiting)
+    open_ones = (t for t in listed if t.waited_s is None)
     if (oldest := max(open_ones, key=lambda transaction: transaction.age_s, default=None)) is None:
         return Snapshot(listing.at)
-    # This outlives the list, and the recording masks only that.
-    session = next(
-        (replace(s, query=s.query and masked(s.query)) for s in listing.sessions if s.id == oldest.session), None
-    )
-    return Snapshot(
-        listing.at, oldest, session, next((h for h in listing.holders if h.session == oldest.session), None)
-    )
+    holder = next((holder for holder in listing.holders if holder.session == oldest.session), None)
+    return Snapshot(listing.at, oldest, sessions.get(oldest.session), holder)

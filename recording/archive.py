@@ -28,10 +28,14 @@ class Archive:
         self._current()
         self._writer.append(entries)
 
-    def trim(self, oldest_time: float | None, most_bytes: int | None) -> None:
+    def trim(self, oldest_time: float | None, most_bytes: int | None, *, shrinks: bool = True) -> None:
         file = self._current()
-        if self._writer.trim(oldest_time, most_bytes):
+        if self._writer.trim(oldest_time, most_bytes, shrinks=shrinks):
             file.settle()
+
+    def make_room(self, entries: Sequence[Entry]) -> bool:
+        self._current()
+        return self._writer.make_room(entries)
 
     def settle(self) -> None:
         file = self._current()

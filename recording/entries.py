@@ -3,8 +3,9 @@
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
+from ..model.incidents import Incidents, Outline
 from ..model.journal import Event, Journal
-from ..model.masking import masked_sample, masked_sessions
+from ..model.masked_samples import masked_sample, masked_state
 from ..model.opening import opening_of
 from ..model.step import Stepped
 from .format import pack
@@ -25,6 +26,8 @@ class Entry(Struct, frozen=True, array_like=True):
     """Only where a segment starts."""
     state: bytes = b""
     """Likewise: the model's, before the sample."""
+    outlines: tuple[Outline, ...] = ()
+    """Of the incidents that this tick begins or brings up to date."""
 
     @property
     def size(self) -> int:
@@ -35,7 +38,7 @@ class EntryMaker:
     def __init__(self, *, keep_literals: bool) -> None:
         self._keep_literals = keep_literals
         self._since_opening, self._bytes = _SEGMENT_TICKS, 0
-        self._has_gap, self._journal = False, Journal()
+        self._has_gap, self._journal, self._incidents = False, Journal(), Incidents()
 
     def make(self, stepped: Stepped) -> Entry:
         state, sample, tick, after_gap = stepped
@@ -44,13 +47,12 @@ class EntryMaker:
         self._since_opening, self._has_gap = 1 if starts_segment else self._since_opening + 1, False
         sample = sample if self._keep_literals else masked_sample(sample)
         packed = pack(msgpack.encode(sample), level=1)
-        entry = Entry(sample.time, packed, tick.incident, after_gap, self._journal.entries(tick))
+        outlines = tuple(incident.outline for incident in self._incidents.add(tick, after_gap=after_gap))
+        entry = Entry(sample.time, packed, tick.incident, after_gap, self._journal.entries(tick), outlines=outlines)
         self._bytes = entry.size + (0 if starts_segment else self._bytes)
         if not starts_segment:
             return entry
-        if not self._keep_literals:
-            sessions = state.sessions and masked_sessions(state.sessions)
-            state = replace(state, sessions=sessions, verdict=state.verdict.without_lock_names())
+        state = state if self._keep_literals else masked_state(state)
         return replace(entry, opening=pack(msgpack.encode(opening_of(state))), state=pack(msgpack.encode(state)))
 
     def note_loss(self) -> None:

@@ -1,7 +1,8 @@
-"""A recording's list of events."""
+"""A recording's lists of events and of incidents."""
 
 from itertools import pairwise
 
+from ..model.incidents import Outline
 from ..model.journal import INCIDENT, Event
 from .reader import Reader, is_time
 
@@ -11,6 +12,16 @@ _EVENTS = (
     f"WHERE {' AND '.join(map(is_time, ('time', 'stop', 'shown_at')))} "
     f"AND typeof(kind) || typeof(title) || typeof(text) = 'texttexttext' ORDER BY time DESC LIMIT {_MOST_EVENTS}"
 )
+_OUTLINES = (
+    "SELECT time, stop, is_over <> 0, peak, CAST(harm AS REAL), substr(title, 1, 100), substr(text, 1, 1000) "
+    f"FROM incidents WHERE {' AND '.join(map(is_time, ('time', 'stop', 'peak')))} "
+    "AND typeof(title) || typeof(text) = 'texttext' AND stop >= ? AND time <= ? ORDER BY time DESC LIMIT ?"
+)
+
+
+def read_outlines(reader: Reader, start: float, end: float, most: int = _MOST_EVENTS) -> list[Outline]:
+    """The latest incidents that reach into that time, oldest first."""
+    return [Outline(*row) for row in reversed(reader.optional_rows(_OUTLINES, start, end, most))]
 
 
 def read_events(reader: Reader) -> list[Event]:

@@ -95,6 +95,12 @@ def observations(reader: Reader, first: int, following: float) -> tuple[list[Loo
     return looks, digests
 
 
+def extent_of(looks: Sequence[Look], digests: Sequence[DigestReading]) -> tuple[float, float]:
+    """The time that a segment's observations tell of."""
+    times = [*(look.time for look in looks), *(time for each in digests for time in (each.start, each.time))] or [0.0]
+    return min(times), max(times)
+
+
 class RollupWriter:
     """Sums up each segment once it is finished, and in between those that another model summed."""
 
@@ -121,12 +127,11 @@ class RollupWriter:
             return
         looks, digests = observations(self._reader, *bounds)
         wholes = aggregate(looks, OF_STACKS), aggregate(looks, DIMENSIONS, digests=digests)
-        times = [*(look.time for look in looks), *(reading.time for reading in digests)] or [0.0]
         blobs = [
             pack(msgpack.encode({by: _summed(wholes, by) for by in groupings})) for groupings in _GROUPINGS.values()
         ]
         with self._database as database:
-            row = (first, self._reader.model, min(times), max(times), *blobs)
+            row = (first, self._reader.model, *extent_of(looks, digests), *blobs)
             database.execute("INSERT OR REPLACE INTO rollups VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
 

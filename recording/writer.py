@@ -12,6 +12,7 @@ from .format import APPLICATION_ID, LATER_TABLES, TABLES, VERSION, pack, unpack
 
 _CHUNK_TICKS = 20
 _CHUNK_BYTES = 1 << 20
+_SPARE_BYTES = 16 << 10
 
 
 class _Tick(NamedTuple):
@@ -73,14 +74,18 @@ class Writer:
                 database.executemany(
                     "INSERT OR REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?)", map(astuple, entry.events)
                 )
+                database.executemany("INSERT OR REPLACE INTO incidents VALUES (?, ?, ?, ?, ?, ?, ?)", entry.outlines)
                 chunk.append(_Tick(entry.time, sample))
                 number += 1
             if entries:
                 self._write(number, chunk)
         self._next, self._chunk, self._incident, self.opening = number, chunk, incident, opening
 
-    def trim(self, oldest_time: float | None, most_bytes: int | None) -> bool:
-        """Drops whole segments, and never the last. Returns whether it dropped any."""
+    def trim(self, oldest_time: float | None, most_bytes: int | None, *, shrinks: bool = True) -> bool:
+        """Drops whole segments, and never the last. Returns whether it dropped any.
+
+        Unless it `shrinks`, the file keeps their space for what is written next.
+        """
         dropped = False
         while second := self._database.execute("SELECT first, time FROM segments ORDER BY first LIMIT 1, 1").fetchone():
             # By its own end, since a gap of days may lie before the next.
@@ -92,14 +97,28 @@ class Writer:
                 for table in ("segments", "chunks", "states", "rollups"):
                     database.execute(f"DELETE FROM {table} WHERE first < ?", second[:1])
                 database.execute("DELETE FROM events WHERE time < ?1 AND max(stop, shown_at) < ?1", second[1:])
+                database.execute("DELETE FROM incidents WHERE time < ?1 AND stop < ?1", second[1:])
                 # The last of the earlier changes still says how the remainder begins.
                 last = "SELECT max(tick) FROM changes WHERE tick <= :first"
                 database.execute(f"DELETE FROM changes WHERE tick < ({last})", {"first": second[0]})
                 database.execute("UPDATE changes SET tick = ?, time = ? WHERE tick < ?", (*second, second[0]))
             dropped = True
-        if dropped:
+        if dropped and shrinks:
             self._database.executescript("PRAGMA incremental_vacuum")
         return dropped
+
+    def make_room(self, entries: Sequence[Entry]) -> bool:
+        """Drops the oldest segments until these fit into the file as large as it is. Returns whether they do."""
+        # The last chunk is written anew before its old copy is freed, and a finished segment gets its sums.
+        needed = 2 * sum(entry.size for entry in entries) + self._last_chunk_bytes() + _SPARE_BYTES
+        most_bytes = self._scalar("PRAGMA page_count") * self._scalar("PRAGMA page_size") - needed
+        if most_bytes < needed:
+            return False  # All of the past would have to go.
+        self.trim(None, most_bytes, shrinks=False)
+        return bool(self._used_bytes() <= most_bytes)
+
+    def _last_chunk_bytes(self) -> int:
+        return int(self._scalar("SELECT length(samples) FROM chunks ORDER BY first DESC LIMIT 1") or 0)
 
     def _write(self, end: int, chunk: list[_Tick]) -> None:
         samples = pack(msgpack.encode([Raw(tick.sample) for tick in chunk]))

@@ -31,6 +31,10 @@ class RenderContext:
     def focus(self) -> Focus:
         return self.ui.focus
 
+    def offered(self, kill: str | None) -> str | None:
+        """A KILL of the past is not offered: its id may be an innocent's by now."""
+        return kill if kill and self.view.still_advises(kill) else None
+
     def ask(self, query: Query[Value]) -> Answer[Value] | None:
         """It never waits. The page is drawn again when there is a better answer."""
         if query not in self.asked:

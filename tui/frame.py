@@ -26,6 +26,7 @@ def draw_frame(
         return padded([[("dbtop", "accent"), ("  waiting for the first tick; q quits", "dim")]], height), None
     context, page = RenderContext(view, view.tick, ui, answers, width, height), ui.focus.page
     top = [row(_header(context), "moving.show", "overview")]
+    top += [row(line, "timeline.go_to_end") for line in verdict.not_the_present(context)]
     if page not in ("findings", "help"):
         most = max(min(6, (height + 1) // 4), height // 7) if page == "overview" else 2
         top += [row(line, "moving.show", "findings") for line in verdict.banner(context, most)]

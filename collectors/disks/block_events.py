@@ -34,6 +34,9 @@ _RAW_AT = 20
 _HEADER, _WORD = struct.Struct("<I2xH12xH"), struct.Struct("<Q")
 _FIELDS = (("dev", "I"), ("sector", "Q"), ("nr_sector", "I"), ("rwbs", "2s"))
 _LARGEST_RING, _SMALLEST_RING, _ALL_RINGS = 512 << 10, 128 << 10, 8 << 20
+# A request's time starts where diskstats starts it: when the request is made, before it waits in the scheduler's queue.
+# The paths under a multipath volume get theirs by a remap.
+_TRACEPOINTS = ("block_rq_complete", "block_bio_frontmerge", "block_getrq", "block_rq_remap")
 _LARGEST_RECORD, _REQUEST_BYTES = 256, 170
 
 Event = tuple[int, int, int, int, bytes, int]
@@ -52,8 +55,8 @@ class BlockEvents:
     """Raises OSError. `refusal` explains that."""
 
     def __init__(self) -> None:
-        self._points = tracepoints("block/block_rq_issue", "block/block_rq_complete")
-        self.issue = self._points[0].id
+        self._points = tracepoints(*(f"block/{name}" for name in _TRACEPOINTS))
+        self.complete, self.front_merge = self._points[0].id, self._points[1].id
         self._layouts = {point.id: _layout(point) for point in self._points}
         self._rings: dict[int, tuple[int, mmap.mmap]] = {}
         self._listening, self._held_over = ExitStack(), list[Event]()

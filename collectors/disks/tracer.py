@@ -1,4 +1,4 @@
-"""Each request's time on its device, for the tail that the mean hides."""
+"""Each request's whole time, in the block layer's queue and on the device, for the tail that the mean hides."""
 
 import os
 import time
@@ -25,18 +25,21 @@ _ENOUGH, _MOST_PENDING = 1000, 20_000
 class Pairs:
     """A completion names only its device and its sector."""
 
-    def __init__(self, issue: int) -> None:
-        self._issue = issue
+    def __init__(self, complete: int, front_merge: int) -> None:
+        """Takes the ids of those two tracepoints. Any other begins a request."""
+        self._complete, self._front_merge = complete, front_merge
         self.pending: dict[tuple[int, int], int] = {}
         self.taken: defaultdict[int, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
         """Nanoseconds by device, of writes and of reads."""
 
     def add(self, events: Iterable[Event]) -> None:
-        pending, taken, issue = self.pending, self.taken, self._issue
+        pending, taken, complete, front_merge = self.pending, self.taken, self._complete, self._front_merge
         for at, device, sector, sectors, kind, point in events:
             if not sectors:
                 continue
-            if point == issue:
+            if point == front_merge:  # The request now starts at an earlier sector. Its time is 0 if not traced.
+                pending[device, sector] = pending.pop((device, sector + sectors), 0)
+            elif point != complete:
                 pending[device, sector] = at
             elif began := pending.pop((device, sector), 0):
                 is_read = kind[0] == 82  # R. A write has its W first, or after the F of a flush.
@@ -46,7 +49,7 @@ class Pairs:
 
 class _Tracer:
     def __init__(self, context: Context, events: BlockEvents) -> None:
-        self._context, self._events, self._pairs = context, events, Pairs(events.issue)
+        self._context, self._events, self._pairs = context, events, Pairs(events.complete, events.front_merge)
         weakref.finalize(self, events.close).atexit = False
         events.listen()
         self._most = round(min(_MOST_A_SECOND * min(1.0, context.options.interval_s), events.room / _TOO_MANY))

@@ -1,33 +1,32 @@
-"""The connections that are at work, read ten times a second. These queries take no latch and no temporary table."""
+"""The connections that are at work, read ten times a second where that holds up nobody."""
 
-import re
 import time
 from collections import deque
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ...model.grants import PERFORMANCE_SCHEMA
 from ...model.profile.listed import as_row_waiter, is_at_work, likely_row_waiters, row_of
 from ...model.profile.looks import Row
 from ...model.profile.statements import normalised
+from ...model.sessions import LISTED_LENGTH
+from ...model.versions import is_mariadb, is_mysql_8
 from ..profile.crowds import sampled
-from .channel import PERFORMANCE_SCHEMA, TAG, Channel, whole
+from ..source import Context
+from .channel import TAG, Channel, whole
 from .hidden_prepared import HiddenPrepared
-from .identities import Identities
+from .packets import Row as Cells
 from .packets import cells, connection_of
-from .sessions import LISTED_LENGTH, THREADS, session_of
-from .versions import has_performance_schema, is_mysql_8
+from .process_list import AT_WORK, is_idle
+from .sessions import session_of
+from .torn_texts import TornTexts
 
-_AT_WORK = "PROCESSLIST_COMMAND NOT IN ('Sleep', 'Daemon')"
-ACTIVE_THREADS = f"{THREADS} AND {_AT_WORK}"
-FULL_PROCESSLIST = "SHOW FULL PROCESSLIST"
 _DIGESTS = (
     "SELECT THREAD_ID, DIGEST_TEXT FROM performance_schema.events_statements_current "
     "WHERE END_EVENT_ID IS NULL AND THREAD_ID IN ({})"
 )
-# The command, its time, no state and no statement, and MariaDB's progress.
-_IDLE_ROW = re.compile(rb"\x05Sleep[\x01-\x0b]\d+[\x00\xfb]\xfb(?:\x050\.000)?\Z")
 _MOST_CUT_TEXTS = 256
 
 
@@ -41,10 +40,9 @@ class Active(NamedTuple):
 
 
 class ActiveReader:
-    def __init__(self, identities: Identities) -> None:
-        self._identities, self._prepared = identities, HiddenPrepared()
-        self._settings: Mapping[str, str] = {}
-        self._has_threads = self._has_digests = False
+    def __init__(self, context: Context) -> None:
+        self._context, self._prepared, self._torn = context, HiddenPrepared(), TornTexts()
+        self._has_threads = False
         self._answers_s: deque[float] = deque(maxlen=8)
         self._cut: dict[int | None, str] = {}
         self._whole_texts: dict[str | None, str] = {}
@@ -52,19 +50,16 @@ class ActiveReader:
         """Those that the last `read` came across, if it watched any."""
         self.server_s = 0.0
         """An estimate of the CPU time that the server has spent on these queries."""
+        self.may_block = False
+        """The last list was of a kind that can hold up other sessions."""
 
-    def read(
-        self, channel: Channel, settings: Mapping[str, str], row_waiters: int, watched: Collection[int]
-    ) -> tuple[list[Active], float]:
+    def read(self, channel: Channel, watched: Collection[int]) -> tuple[list[Active], float]:
         """In random order. Also how many connections each stands for. It comes across the `watched` even if idle."""
-        self._has_threads = has_performance_schema(settings)
-        if settings is not self._settings:
-            self._settings, self._has_digests = settings, is_mysql_8(settings)
-        query = f"{THREADS} AND ({_AT_WORK} OR {_is_among(watched)})" if watched else ACTIVE_THREADS
-        packets = self._list(channel, query, is_timed=True)
+        row_waiters = self._context.sql.row_waiters
+        packets = self._list(channel, f"({AT_WORK} OR {_is_among(watched)})" if watched else AT_WORK, is_timed=True)
         self.connected = set(map(connection_of, packets)) if watched else set()
         if not self._has_threads:
-            packets = [packet for packet in packets if not _IDLE_ROW.search(packet, len(packet) - 32)]
+            packets = [packet for packet in packets if not is_idle(packet)]
         packets, scale = sampled(packets)
         self._cut.clear()
         listed = [active for packet in packets if (active := self._active(channel, packet))]
@@ -77,9 +72,9 @@ class ActiveReader:
         """By connection, of those that are still or again at work."""
         ids = [active.row.connection or 0 for active in earlier]
         starts = _starts(ids)
-        listed = self._list(channel, f"{ACTIVE_THREADS} AND {_is_among(ids)}")
+        listed = self._list(channel, f"{AT_WORK} AND {_is_among(ids)}")
         packets = (packet for packet in listed if packet.startswith(starts))
-        return {whole(row[0]): row[7] for row in map(cells, packets) if row[7]}
+        return {whole(row[0]): row[7] for row in map(self._cells, packets) if row[7]}
 
     def completed(self, channel: Channel, rows: list[Row]) -> list[Row]:
         """Where the list cuts a statement short, the server's digest knows how it goes on."""
@@ -102,14 +97,15 @@ class ActiveReader:
             self._whole_texts[cut] = text
         return replace(row, work=replace(row.work, statement=self._whole_texts.get(cut, cut)))
 
-    def _list(self, channel: Channel, query: str, *, is_timed: bool = False) -> list[bytes]:
+    def _list(self, channel: Channel, condition: str, *, is_timed: bool = False) -> list[bytes]:
+        sql = self._context.sql
         with channel.lock:
             began = time.monotonic() - time.thread_time()
-            packets = None
-            if self._has_threads:
-                packets = channel.try_packets(query, PERFORMANCE_SCHEMA, "threads")
+            packets = sql.processes.from_performance_schema(sql.settings, condition)
+            self._has_threads, self.may_block = packets is not None, sql.processes.may_block
             if packets is None or self._prepared.are_in_use(channel, packets):
-                self._has_threads, packets = False, channel.packets(FULL_PROCESSLIST)
+                self._has_threads, self.may_block = False, not is_mariadb(sql.settings)
+                packets = sql.processes.shown(may_use_temporary_table=not self._context.plan.storage_suspect)
             waited_s = time.monotonic() - time.thread_time() - began
         if is_timed:
             # The server sends rows while we read them, so it takes at least about as long as we do.
@@ -117,17 +113,26 @@ class ActiveReader:
         self.server_s += min(self._answers_s)  # The others also waited for a CPU.
         return packets
 
+    def _cells(self, packet: bytes) -> Cells:
+        return (
+            cells(packet) if self._has_threads else self._prepared.with_thread(self._context.sql.processes.row(packet))
+        )
+
     def _active(self, channel: Channel, packet: bytes) -> Active | None:
-        row = cells(packet) if self._has_threads else self._prepared.with_thread(packet)
-        session = session_of(row)
+        session = session_of(row := self._cells(packet))
         if session.id == channel.id or not is_at_work(session):
             return None
         if session.time_s < 2 and (session.query or "").startswith(TAG):  # A colleague's dbtop.
             return None
-        found = row_of(session, row[9], *self._identities.of(session.id))
-        is_cut = len((session.query or "").encode()) >= LISTED_LENGTH or (found.work.statement or "").endswith("? ...")
-        if is_cut and self._has_threads and self._has_digests:
-            self._cut[session.id] = str(whole(row[10]))
+        if self._has_threads and session.query and not session.time_s and self._torn.is_torn(session.query):
+            session = replace(session, query=None)
+        found = row_of(session, row[9], *self._context.identities.of(session.id))
+        statement = found.work.statement or ""
+        is_cut = len((session.query or "").encode()) >= LISTED_LENGTH or statement.endswith("? ...")
+        if is_cut and self._has_threads and row[10] and is_mysql_8(self._context.sql.settings):
+            self._cut[session.id] = row[10]
+        elif not self._has_threads and self._context.sql.processes.is_short(session) and "..." not in statement[-5:]:
+            found = replace(found, work=replace(found.work, statement=f"{statement} ..."))
         return Active(found, session.time_s, not found.age_s, session.query)
 
 

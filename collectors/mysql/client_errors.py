@@ -3,10 +3,11 @@
 import time
 from collections.abc import Iterator
 
+from ...model.grants import PERFORMANCE_SCHEMA
 from ...model.sample import ErrorsReading
+from ...model.versions import is_mysql_8
 from ..source import Context, Source
-from .channel import PERFORMANCE_SCHEMA, whole
-from .versions import is_mysql_8
+from .channel import whole
 
 _SUMMARY = (
     "SELECT CONCAT(ERROR_NUMBER, ', ', ERROR_NAME), SUM_ERROR_RAISED "
@@ -23,7 +24,7 @@ class _ErrorsReader:
     def read(self) -> Iterator[ErrorsReading]:
         context = self._context
         with context.sql.borrowed() as channel:
-            if not (channel and is_mysql_8(context.sql.settings)):
+            if not (channel and is_mysql_8(context.sql.settings) and channel.may_scan(_SUMMARY)):
                 return
             totals = {name or "": whole(count) for name, count in channel.try_ask(_SUMMARY, PERFORMANCE_SCHEMA) or ()}
             (then, old), now = self._last, time.monotonic()

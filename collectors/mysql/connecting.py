@@ -27,7 +27,7 @@ _WITHHELD = (
     "If you trust it, name its socket with -S."
 )
 _OK, _END, _ERROR = 0, 254, 255
-_LARGEST_PACKET = 2**24 - 1
+_LARGEST_PACKET, _PIECE = 2**24 - 1, 1 << 18
 _CLEAR_TEXT_PLUGINS = ("mysql_clear_password", "dialog")
 _USUAL_SOCKETS = ("/run/mysqld/mysqld.sock", "/var/lib/mysql/mysql.sock", "/tmp/mysql.sock")
 
@@ -41,10 +41,15 @@ class Refused(DbtopError):
 
 
 class Connection(pymysql.connections.Connection):
-    """PyMySQL's connection over a socket that was opened, and its peer checked, beforehand."""
+    """PyMySQL's connection over a socket that was opened, and its peer checked, beforehand.
+
+    It uses private members of PyMySQL, which is why pyproject.toml bounds that version.
+    """
 
     _execute_command: Callable[[int, str], None]
     _read_bytes: Callable[[int], bytes]
+    skipped_bytes = 0
+    """What the last result had beyond its longest row."""
 
     def log_in(self, transport: socket.socket, *, needs_tls: bool) -> None:
         self._ssl_required = self.ssl and needs_tls  # PyMySQL would insist on it for any context that it is given.
@@ -52,31 +57,40 @@ class Connection(pymysql.connections.Connection):
         self._secure = transport.family == socket.AF_UNIX
         self.connect(transport)
 
+    def set_character_set(self, charset: str, collation: str | None = None) -> None:
+        """Sends nothing. `set_up_session` sets the names, in the statement that keeps dbtop out of the slow log."""
+
     @property
     def is_secure(self) -> bool:
         return self._secure
 
-    def result_packets(self, query: str) -> tuple[list[bytes], list[bytes]]:
+    def result_packets(self, query: str, longest_row: int) -> tuple[list[bytes], list[bytes]]:
         """Those of the columns and of the rows. PyMySQL's cursor takes six times as long over a process list."""
         self._execute_command(COMMAND.COM_QUERY, query)
-        if self._next_packet()[0] == _OK:
+        self.skipped_bytes = 0
+        if self._next_packet(longest_row)[0] == _OK:
             return [], []
         packets: tuple[list[bytes], list[bytes]] = [], []
         ends = 0
         while ends < 2:  # The columns end as the rows do.
-            packet = self._next_packet()
+            packet = self._next_packet(longest_row)
             if packet[0] == _END and len(packet) < 9:
                 ends += 1
             else:
                 packets[ends].append(packet)
         return packets
 
-    def _next_packet(self) -> bytes:
+    def _next_packet(self, longest: int) -> bytes:
+        """The start of the packet. What lies beyond `longest` is read in pieces, and thrown away."""
         read = self._read_bytes
-        packet = part = read(int.from_bytes(read(4), "little") & _LARGEST_PACKET)
-        while len(part) == _LARGEST_PACKET:
-            part = read(int.from_bytes(read(4), "little") & _LARGEST_PACKET)
-            packet += part
+        length = int.from_bytes(read(4), "little") & _LARGEST_PACKET
+        packet = read(min(length, longest))
+        left = length - len(packet)
+        while left or length == _LARGEST_PACKET:  # One of the largest size goes on in the next.
+            if not left:
+                left = length = int.from_bytes(read(4), "little") & _LARGEST_PACKET
+            skipped = len(read(min(left, _PIECE)))
+            left, self.skipped_bytes = left - skipped, self.skipped_bytes + skipped
         if not packet:
             raise pymysql.OperationalError(CR.CR_SERVER_LOST, "Lost connection to MySQL server during query")
         if packet[0] == _ERROR:

@@ -7,9 +7,10 @@ A queue for AUTO_INCREMENT costs 5.7 twice what one for a row does, which the cu
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from .versions import is_mysql_8, release
+from ...model.versions import is_mysql_8, release
 
 AFFORDABLE_S = 0.025
+CROWD_COUNTERS = ("threads_connected", "threads_running", "innodb_row_lock_current_waits")
 
 _TIME_SLICE_S = 0.003
 _ARRIVALS_PER_DOUBLING = 100

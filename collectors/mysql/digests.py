@@ -4,16 +4,17 @@ import math
 import time
 from collections.abc import Iterator
 
+from ...model.grants import PERFORMANCE_SCHEMA
 from ...model.profile.looks import Calls, DigestReading
 from ...model.profile.statements import normalised
+from ...model.versions import has_performance_schema, is_mysql_8
 from ..source import Context, Source
-from .channel import PERFORMANCE_SCHEMA, Channel, whole
+from .channel import Channel, whole
 from .prepared import PreparedStatements
-from .versions import has_performance_schema, is_mysql_8
 
 _SUMMARY = (
     "SELECT SCHEMA_NAME, DIGEST, COUNT_STAR, SUM_TIMER_WAIT, SUM_ROWS_EXAMINED, SUM_ERRORS, "
-    "SUM_CREATED_TMP_DISK_TABLES, FIRST_SEEN >= {since}, DIGEST_TEXT, {sample} "
+    "SUM_CREATED_TMP_DISK_TABLES, FIRST_SEEN >= {since}, LEFT(DIGEST_TEXT, 2048), {sample} "
     "FROM performance_schema.events_statements_summary_by_digest "
     "WHERE DIGEST IS NOT NULL AND LAST_SEEN >= {since} {order} LIMIT 200"
 )
@@ -36,7 +37,12 @@ class _DigestReader:
     def read(self) -> Iterator[DigestReading]:
         context = self._context
         with context.sql.borrowed() as channel:
-            if channel and context.pace.rate and has_performance_schema(context.sql.settings):
+            if (
+                channel
+                and context.pace.rate
+                and has_performance_schema(context.sql.settings)
+                and channel.may_scan(_SUMMARY)
+            ):
                 yield from self._read(channel)
 
     def _read(self, channel: Channel) -> Iterator[DigestReading]:
@@ -44,7 +50,7 @@ class _DigestReader:
         seconds = None if self._read_at is None else now - self._read_at
         since = f"NOW() - INTERVAL {math.ceil(seconds or 86_400)} SECOND"
         has_samples = is_mysql_8(self._context.sql.settings)
-        sample = "QUERY_SAMPLE_TEXT" if has_samples else "NULL"
+        sample = f"LEFT(QUERY_SAMPLE_TEXT, {_LONGEST_SAMPLE})" if has_samples else "NULL"
         order = "" if self._context.plan.storage_suspect else _DEAREST_FIRST  # A sort may want a file.
         rows = channel.try_ask(_SUMMARY.format(since=since, sample=sample, order=order), PERFORMANCE_SCHEMA, _SUMMARY)
         if rows is None:

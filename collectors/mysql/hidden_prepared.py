@@ -4,7 +4,7 @@ import math
 import time
 from itertools import islice
 
-from .channel import Channel
+from .channel import Channel, whole
 from .packets import Row, cells, connection_of
 
 _EXECUTE = b"\x07Execute"
@@ -36,7 +36,7 @@ class HiddenPrepared:
         self._threads.update((connection_of(packet), packet) for packet in threads)
         return True
 
-    def with_thread(self, packet: bytes) -> Row:
+    def with_thread(self, row: Row) -> Row:
         """A row of the process list, with the thread's id and name if `threads` has listed that connection."""
-        thread = self._threads.get(connection_of(packet))
-        return (*cells(packet)[:8], *(cells(thread)[8:10] if thread else (None, None)))
+        thread = self._threads.get(whole(row[0]))
+        return (*row[:8], *cells(thread)[8:]) if thread else row

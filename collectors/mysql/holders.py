@@ -5,12 +5,12 @@ import time
 from collections.abc import Collection, Iterable, Mapping
 
 from ...importers.innodb_status import INNODB_STATUS, parse_wanted_rows
-from ...model.profile.statements import normalised
+from ...model.grants import PERFORMANCE_SCHEMA, PROCESS, XA_RECOVER
 from ...model.sessions import LASTING_S, USER_LOCK_KIND, Holder, MetadataLock, Session, WantedRow
-from .channel import PERFORMANCE_SCHEMA, PROCESS, Channel, whole
+from ...model.versions import is_mariadb
+from .channel import Channel, whole
 from .costs import AFFORDABLE_S, Costs, Crowd
 from .packets import cells
-from .versions import is_mariadb
 
 _HISTORY = (
     "SELECT EVENT_ID, LEFT(SQL_TEXT, 1000) FROM performance_schema.events_statements_history "
@@ -64,7 +64,7 @@ def _holder(channel: Channel, number: int, thread: int) -> Holder:
     attributes = {row[0]: row[1] for row in rows}
     return Holder(
         number,
-        tuple(normalised(text or "") for _, text in latest),
+        tuple(text or "" for _, text in latest),
         attributes.get("program_name") or attributes.get("_client_name"),
         whole(attributes.get("_pid")) or None,
     )
@@ -88,7 +88,7 @@ def read_xids(channel: Channel, settings: Mapping[str, str]) -> tuple[str, ...]:
     """Of the prepared transactions, as XA COMMIT takes them."""
     statement = "XA RECOVER" if is_mariadb(settings) else "XA RECOVER CONVERT XID"
     xids = []
-    for packet in (channel.try_packets(statement) or [])[:_MOST_XIDS]:
+    for packet in (channel.try_packets(statement, XA_RECOVER) or [])[:_MOST_XIDS]:
         format_id, global_length, _, data = (bytes.fromhex(cell or "") for cell in cells(packet, bytes.hex))
         if not is_mariadb(settings):
             data = bytes.fromhex(data[2:].decode())

@@ -4,12 +4,13 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
+from ...model.grants import PERFORMANCE_SCHEMA
+from ...model.versions import has_performance_schema, is_mariadb
 from ..budget import Budget
 from ..source import Context, Source
-from .channel import PERFORMANCE_SCHEMA, PROCESS, Channel, whole
-from .versions import has_performance_schema, is_mariadb
+from .channel import Channel, whole
+from .sessions import read_thread_ids
 
-THREAD_IDS = "SELECT ID, TID FROM information_schema.PROCESSLIST"
 PROGRAMS = (
     "SELECT PROCESSLIST_ID, ATTR_VALUE FROM performance_schema.session_connect_attrs WHERE ATTR_NAME = 'program_name'"
 )
@@ -46,6 +47,7 @@ class Identities:
                 and self._is_due
                 and not context.plan.storage_suspect
                 and self._budget.allows()
+                and channel.may_scan(PROGRAMS)
             ):
                 self._budget.spend(1)
                 self._ask(channel, context)
@@ -58,8 +60,7 @@ class Identities:
         elif is_mariadb(settings) and context.sampler.may_glance:
             # It makes a temporary table on disk. In a thread pool, a connection has no thread of its own.
             has_threads = settings.get("thread_handling") == "one-thread-per-connection"
-            rows = channel.try_ask(THREAD_IDS, PROCESS) if has_threads else None
-            self._tids = {whole(number): whole(tid) for number, tid in rows or () if whole(tid)}
+            self._tids = read_thread_ids(channel) if has_threads else {}
         self._asked_up_to, self._strangers, self._is_due = max([newest, *self._tids, *self._programs]), {}, False
 
 

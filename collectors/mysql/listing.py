@@ -10,10 +10,11 @@ from ...model.sample import StatusReading
 from ...model.sessions import LASTING_S, PREPARED, SessionsReading
 from ..budget import SPARING_PRICE, Budget
 from .channel import Channel
-from .costs import crowd_of
+from .costs import CROWD_COUNTERS, crowd_of
 from .holders import HolderReader, read_user_locks, read_xids
+from .process_list import ProcessList
 from .sessions import SessionsReader
-from .status import read_crowd_counters
+from .status import read_counters
 from .transactions import read_row_locks
 
 _PAUSED = "The lock tables were slow to answer, so dbtop leaves them alone for a while."
@@ -22,6 +23,7 @@ _QUICK_S, _USUAL_SPREAD = 0.002, 2
 _AHEAD = 5  # A burst that is under way goes on while our query waits for a CPU and the latch.
 # InnoDB refreshes INNODB_TRX, for everyone, only after 0.1 s without a reader. Two dbtops still leave it that.
 _TRANSACTIONS_REST_S = 0.22
+_BLOCKING_CLOSELY_S, _BLOCKING_CALM_S = 2.9, 10.0  # Between lists that can hold up other sessions.
 
 
 class Lister:
@@ -32,10 +34,12 @@ class Lister:
         self._close = Budget(0.1, burst_s=1.0, longest_pause_s=20)
         self._latched = Budget(0.02, burst_s=0.3, longest_pause_s=300)
         self._running_when_listed, self._quickest_s = 0, math.inf
-        self._transactions_due = 0.0
+        self._transactions_due, self._listed_at = 0.0, -math.inf
         self._holders = HolderReader()
 
-    def read(self, channel: Channel, status: StatusReading, plan: Plan, *, on_demand: bool) -> SessionsReading | None:
+    def read(
+        self, channel: Channel, processes: ProcessList, status: StatusReading, plan: Plan, *, on_demand: bool
+    ) -> SessionsReading | None:
         """`on_demand` means that the user is looking at the list."""
         explains_locks, running = plan.row_locks or plan.metadata_locks, status.counters.get("threads_running", 0)
         wants_all = on_demand or plan.transactions
@@ -48,12 +52,20 @@ class Lister:
             return None
         if time.monotonic() < self._transactions_due:
             return None  # The last list stands, whole: a new one would not match its transactions.
-        self._running_when_listed = running
-        reader, may_use_temporary_table = SessionsReader(channel), not plan.storage_suspect
+        rest_s = (_BLOCKING_CLOSELY_S if closely else _BLOCKING_CALM_S) if processes.may_block else 0.0
+        if time.monotonic() < self._listed_at + rest_s:
+            return None
+        self._running_when_listed, self._listed_at = running, time.monotonic()
+        reader, may_use_temporary_table = SessionsReader(channel, processes), not plan.storage_suspect
         has_idle = status.is_full or wants_all or explains_locks
         price = SPARING_PRICE if plan.sparingly and not on_demand else 1.0
         with budget.charged(price):
-            listing = reader.read(status.settings, has_idle=has_idle, wants_tids=on_demand and may_use_temporary_table)
+            listing = reader.read(
+                status.settings,
+                has_idle=has_idle,
+                wants_tids=on_demand,
+                may_use_temporary_table=may_use_temporary_table,
+            )
         # A queue that keeps moving has no holder to name, and is slowed by every look at it.
         has_lasting = explains_locks and any(s.is_active and s.time_s >= LASTING_S for s in listing.sessions)
         if (has_lasting or wants_all) and may_use_temporary_table:
@@ -69,7 +81,7 @@ class Lister:
             with budget.charged(price):
                 wanted = (session for number in plan.holders for session in listing.sessions if session.id == number)
                 listing = replace(listing, holders=self._holders.holders(channel, wanted, reader.threads))
-        return replace(listing, next_in_s=round(budget.pause_s(), 1)) if closely else listing
+        return replace(listing, next_in_s=round(max(rest_s, budget.pause_s()), 1)) if closely else listing
 
     def _with_row_locks(
         self, channel: Channel, status: StatusReading, listing: SessionsReading, has_lasting: bool, price: float
@@ -79,7 +91,7 @@ class Lister:
             return replace(listing, withheld=_PAUSED, row_waiters=earlier.waiters)
         # A long list takes a while, in which a queue can grow by thousands.
         began = time.monotonic()
-        crowd = crowd_of(read_crowd_counters(channel))
+        crowd = crowd_of(read_counters(channel, *CROWD_COUNTERS))
         slowness = max(1.0, (time.monotonic() - began) / (_USUAL_SPREAD * max(self._quickest_s, _QUICK_S)))
         begun = sum(session.is_active and not session.time_s for session in listing.sessions)
         arriving = begun + _AHEAD * max(0, crowd.running - earlier.running)

@@ -3,15 +3,18 @@
 import os
 import threading
 import time
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..process.discovery import SERVER_NAMES, Process, describe, find_processes
-from ..process.listeners import has_no_listener, is_same_file, listens_on_port, unix_listeners
+from ..process.listeners import arguments_of, has_no_listener, is_hidden, is_same_file, listens_on_port, unix_listeners
 from ..process.target import TargetGone, start_time
 from ..process.trust import is_trusted
 from .settings import Settings
 
 _SEARCH_EVERY_S = 0.9
+_TICKS_A_SECOND, _STARTING_S = os.sysconf("SC_CLK_TCK"), 5  # A server counts its uptime from early in its start.
+_UNSURE = "Without root, dbtop cannot tell which process listens on that port until the server answers. Add --pid."
 _REMOTE = "The server is not a process on this box, so its disks and stacks cannot be shown. If it is, add --pid."
 
 
@@ -27,6 +30,12 @@ class Located(NamedTuple):
     """The process does not listen yet."""
 
 
+class _Claim(NamedTuple):
+    ports: frozenset[str]
+    started_s: float
+    """Since the box booted."""
+
+
 class Locator:
     """Once it has found a server, it follows that one through restarts, by its socket."""
 
@@ -37,6 +46,7 @@ class Locator:
         self._chosen: Process | None = None
         self._followed: str | None = None
         self._peer: Process | None = None
+        self._claim: _Claim | None = None
         self._has_foreign_peer = self._was_local = False
         host = settings.host
         self._is_this_box = host in ("localhost", "::1", os.uname().nodename) or host.startswith("127.")
@@ -74,6 +84,13 @@ class Locator:
         if self._located.process is None:
             self._search_after = 0.0
 
+    def saw_server(self, settings: Mapping[str, str], uptime_s: int | None) -> None:
+        """What the server says of itself, which alone tells its process from others whose files are hidden."""
+        ports = frozenset(filter(None, map(settings.get, ("port", "admin_port", "extra_port"))))
+        self._claim = _Claim(ports, time.clock_gettime(time.CLOCK_BOOTTIME) - (uptime_s or 0))
+        if self._located.process is None:
+            self._search_after = 0.0
+
     def locate(self) -> Located:
         # Whoever searches may be held up by a path, and the others then go on with what is known.
         if self._lock.acquire(timeout=0.2):
@@ -101,7 +118,10 @@ class Locator:
             return Located(note=_REMOTE, is_remote=True)
         found = find_processes(SERVER_NAMES)
         if self.uses_tcp:
-            process = next((p for p in found if listens_on_port(p, settings.host, settings.port)), None)
+            listening = [p for p in found if listens_on_port(p, settings.host, settings.port)]
+            process = next((p for p in listening if not is_hidden(p.pid)), None) or self._vouched_for(listening)
+            if listening and process is None:
+                return Located(note=_REMOTE if self._claim else _UNSURE, is_remote=self._claim is not None)
             if process is None and self._was_local and (starting := _only_starting(found)):
                 return Located(starting, is_starting=True)
             return Located(process) if process else self._nothing_at(f"port {settings.port}", None)
@@ -121,6 +141,16 @@ class Locator:
         if chosen:
             return Located(note=f"Process {chosen.pid} has ended.")
         return _only_server(sockets)
+
+    def _vouched_for(self, owners: list[Process]) -> Process | None:
+        """All that is known of these is that their user owns the port. That user may also run a forwarder."""
+        port = str(self.settings.port)
+        if (claim := self._claim) is None:
+            return next((process for process in owners if f"--port={port}" in arguments_of(process)), None)
+        fitting = [p for p in owners if -2 <= claim.started_s - p.started / _TICKS_A_SECOND <= _STARTING_S]
+        if len(fitting) > 1:
+            fitting = [process for process in fitting if f"--port={port}" in arguments_of(process)]
+        return fitting[0] if len(fitting) == 1 and port in claim.ports else None
 
     def _nothing_at(self, address: str, socket: str | None) -> Located:
         if self._has_foreign_peer and not self._was_local:

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ...model.grants import PERFORMANCE_SCHEMA, PROCESS
 from ...model.sessions import Transaction
-from .channel import PERFORMANCE_SCHEMA, PROCESS, Channel
+from .channel import Channel
 from .costs import AFFORDABLE_S, Costs, Crowd
 
 # Never data_locks, nor the sys view that joins it: scanning it can hold up every transaction.

@@ -21,6 +21,7 @@ from .costs import crowd_of
 from .listing import Lister
 from .locator import Locator
 from .own_session import sees_other_sessions, set_up_session
+from .process_list import ProcessList
 from .refusals import RETRY_LOGIN_S, RETRY_S, explain, is_lost
 from .status import StatusOptions, StatusReader
 
@@ -36,6 +37,10 @@ class SqlPoller:
         self._locator, self._options, self._keep_slot = locator, options, keep_slot
         self._open: tuple[Channel, StatusReader] | None = None
         self._lister = Lister()
+        self.processes: ProcessList
+        """Set while there is a channel."""
+        self._channel: Channel | None = None
+        """The latest, which still tells what the login lacks when it is closed."""
         self._link = Link("unresponsive", "Connecting.")
         self._notes: dict[str, str] = {}
         self._connecting_since: float | None = None
@@ -55,10 +60,12 @@ class SqlPoller:
         opened = self._open
         since = opened[0].asked_at if opened else self._connecting_since
         waiting_s = None if since is None else time.monotonic() - since
-        notes = (*self._locator.settings.notes, *self._notes.values())
+        link = replace(self._link, sees_others=self.sees_others)
         if waiting_s is not None and waiting_s >= _UNRESPONSIVE_S:
-            return Link("unresponsive", f"SQL has not answered for {duration(waiting_s)}.", None, waiting_s, notes)
-        return replace(self._link, notes=notes, sees_others=self.sees_others)
+            link = Link("unresponsive", f"SQL has not answered for {duration(waiting_s)}.", None, waiting_s)
+        if (channel := self._channel) and (channel.lacking or channel.is_proxied):
+            link = replace(link, account=channel.account, lacking=channel.lacking, is_proxied=channel.is_proxied)
+        return replace(link, notes=(*self._locator.settings.notes, *self._notes.values()))
 
     def poll(self, plan: Plan, spare_s: float = 0.0) -> Iterator[StatusReading | SessionsReading | None]:
         """Yields None when the tick has all it needs. What follows may take `spare_s`, and serves the next tick."""
@@ -118,6 +125,8 @@ class SqlPoller:
                 return None
             reading = status.read(may_use_temporary_table=not plan.storage_hangs)
         self._link, self.settings = Link("ok"), reading.settings
+        if self._last is None:
+            self._locator.saw_server(reading.settings, reading.counters.get("uptime"))
         self.row_waiters, self._last = _row_waiters(reading, self._last), reading
         queries, selects = reading.own_queries + self._earlier_queries, reading.own_selects + self._earlier_selects
         return replace(reading, own_queries=queries, own_selects=selects)
@@ -134,7 +143,7 @@ class SqlPoller:
         finally:
             self._connecting_since = None
         status = StatusReader(channel, self._options, self._innodb_status_due)
-        self._open = channel, status
+        self._open, self._channel, self.processes = (channel, status), channel, ProcessList(channel)
         self._notes.clear()
         set_up_session(channel)
         self.sees_others = sees_other_sessions(channel)
@@ -146,11 +155,15 @@ class SqlPoller:
         if self._open is None:
             return
         channel, status = self._open
+        with channel.lock:
+            self.processes.note_traffic(reading.counters)
         # That statement writes a file in tmpdir.
         if not plan.storage_hangs and (log := status.read_innodb_status(reading)):
             yield log
-        if self.sees_others and (listing := self._lister.read(channel, reading, plan, on_demand=self.lists_sessions)):
-            yield listing
+        if self.sees_others:
+            yield from filter(
+                None, [self._lister.read(channel, self.processes, reading, plan, on_demand=self.lists_sessions)]
+            )
         if (reading.free_slots or 0) < 0 and not self._keep_slot and not self._uses_admin_port():
             self._give_up(Link("ok", _SLOT_NOTE), _SLOT_RETURNED_S)
             return

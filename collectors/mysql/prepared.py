@@ -1,8 +1,9 @@
 """Calls of prepared statements, which the digest summary leaves out. Before MySQL 8 this would take a table on disk."""
 
+from ...model.grants import PERFORMANCE_SCHEMA
 from ...model.profile.looks import Calls
 from ...model.profile.statements import normalised
-from .channel import PERFORMANCE_SCHEMA, Channel, whole
+from .channel import Channel, whole
 
 _INSTANCES = (
     "SELECT CRC32(SQL_TEXT), SUM(OWNER_THREAD_ID + STATEMENT_ID), MIN(LEFT(SQL_TEXT, 1024)), SUM(COUNT_EXECUTE), "

@@ -1,14 +1,34 @@
 """A replica's status, for each of its channels."""
 
+import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from ...importers.replica_status import channel_of
-from ...model.replication import ReplicationReading
+from ...model.replication import ReplicationReading, status_statement
+from ...model.versions import is_mariadb, release
 from ..source import Context, Source
-from .versions import is_mariadb, release
+from .channel import Channel
+from .packets import Row, cells
+from .process_list import AT_WORK
+from .sessions import session_of
+from .status import read_counters
 
 _ASK_AGAIN_S = 10.0
+_TRIES, _TRY_GAP_S = 8, 0.01
+# In these a replication thread writes a file of its own, and holds a mutex that the status statement needs.
+_WRITES_FILE = rb"Queueing \w+ event to the relay log|Flushing relay log|After apply log event"
+# In these it waits for InnoDB, whose tables hold MySQL's positions.
+_COMMITS = rb"waiting for handler commit|Commit"
+_WRITES = re.compile(_WRITES_FILE + b"|" + _COMMITS)
+_REDO_WRITTEN = "innodb_os_log_written"
+
+
+def read_replica_status(channel: Channel, settings: Mapping[str, str]) -> list[dict[str, str | None]] | None:
+    privilege = "REPLICATION CLIENT"
+    if is_mariadb(settings) and release(settings) >= (10, 5, 2):
+        privilege = "SLAVE MONITOR" if release(settings) >= (10, 5, 9) else "REPLICATION SLAVE ADMIN"
+    return channel.try_records(status_statement(settings), f"{privilege} ON *.*")
 
 
 class _ReplicationReader:
@@ -17,25 +37,43 @@ class _ReplicationReader:
 
     def read(self) -> Iterator[ReplicationReading]:
         context = self._context
-        # The statement needs the relay log's mutex, which a thread that hangs in a write keeps.
         if time.monotonic() < self._due or context.plan.storage_hangs:
             return
         with context.sql.borrowed() as channel:
-            if channel is None:
+            if channel is None or (rows := self._once_no_writer_hangs(channel)) is None:
                 return
-            rows = channel.try_records(*_statement(context.sql.settings)) or []
             if rows or self._was_replica:
                 yield ReplicationReading(time.monotonic(), tuple(map(channel_of, rows)))
             self._due, self._was_replica = 0.0 if rows else time.monotonic() + _ASK_AGAIN_S, bool(rows)
 
+    def _once_no_writer_hangs(self, channel: Channel) -> list[dict[str, str | None]] | None:
+        """The statement would wait for a thread that hangs in a write, and take dbtop's only connection with it.
 
-def _statement(settings: Mapping[str, str]) -> tuple[str, str | None]:
-    """Also the privilege to ask for. Only a server that may be a replica is worth that advice."""
-    may_be_replica = settings.get("read_only", "OFF") != "OFF"
-    if is_mariadb(settings):
-        return "SHOW ALL SLAVES STATUS", "SLAVE MONITOR ON *.*" if may_be_replica else None
-    statement = f"SHOW {'REPLICA' if release(settings) >= (8, 0, 22) else 'SLAVE'} STATUS"
-    return statement, "REPLICATION CLIENT ON *.*" if may_be_replica else None
+        So each thread that is seen writing must be seen to get on first.
+        """
+        stuck: dict[int, bytes] | None = None
+        written = None
+        for _ in range(_TRIES):
+            with channel.lock:
+                writers = self._writers(channel)
+                stuck = {n: state for n, state in writers.items() if stuck is None or stuck.get(n) == state}
+                if stuck and not any(re.match(_WRITES_FILE, state) for state in stuck.values()):
+                    before, written = written, read_counters(channel, _REDO_WRITTEN)
+                    stuck = stuck if before in (None, written) else {}
+                if not stuck:
+                    return read_replica_status(channel, self._context.sql.settings) or []
+            time.sleep(_TRY_GAP_S)
+        return None
+
+    def _writers(self, channel: Channel) -> dict[int, bytes]:
+        """The state of each replication thread that writes. None is known where listing them is a risk of its own."""
+        sql = self._context.sql
+        packets = sql.processes.from_performance_schema(sql.settings, AT_WORK)
+        to_row: Callable[[bytes], Row] = cells
+        if packets is None:
+            packets, to_row = [] if sql.processes.may_block else sql.processes.short(), sql.processes.row
+        sessions = (session_of(to_row(packet)) for packet in packets if _WRITES.search(packet))
+        return {s.id: s.state.encode() for s in sessions if not s.is_client and _WRITES.match(s.state.encode())}
 
 
-SOURCE = Source("replication", lambda context: _ReplicationReader(context).read, share=0.02, clock=time.monotonic)
+SOURCE = Source("replication", lambda context: _ReplicationReader(context).read, share=0.02)

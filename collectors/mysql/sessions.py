@@ -1,23 +1,20 @@
-"""Connections and their metadata locks. These queries take no latch that a statement needs."""
+"""Connections and their metadata locks."""
 
 import time
 from collections.abc import Mapping
 
-from ...model.sessions import MetadataLock, Session, SessionsReading
-from .channel import PERFORMANCE_SCHEMA, PROCESS, Channel, whole
-from .packets import Row
-from .versions import has_performance_schema, is_mariadb
+from msgspec.structs import replace
+
+from ...model.grants import PERFORMANCE_SCHEMA, PROCESS
+from ...model.sessions import LISTED_LENGTH, MetadataLock, Session, SessionsReading
+from ...model.versions import is_mariadb
+from .channel import Channel, whole
+from .packets import Row, rows_of
+from .process_list import ProcessList, is_idle
 
 _MOST_LOCKS = 20_000
-LISTED_LENGTH = 1000
-THREADS = (
-    "SELECT PROCESSLIST_ID, PROCESSLIST_USER, PROCESSLIST_HOST, PROCESSLIST_DB, PROCESSLIST_COMMAND, PROCESSLIST_TIME, "
-    f"PROCESSLIST_STATE, LEFT(PROCESSLIST_INFO, {LISTED_LENGTH}), THREAD_OS_ID, NAME, THREAD_ID "
-    "FROM performance_schema.threads WHERE PROCESSLIST_ID IS NOT NULL"
-)
-PROCESSLIST_WITH_THREADS = (
-    "SELECT ID, USER, HOST, DB, COMMAND, TIME, STATE, LEFT(INFO, 1000), TID, NULL FROM information_schema.PROCESSLIST"
-)
+_NOT_IDLE = "PROCESSLIST_COMMAND <> 'Sleep'"
+THREAD_IDS = "SELECT ID, TID FROM information_schema.PROCESSLIST"
 METADATA_LOCKS = (
     "SELECT OWNER_THREAD_ID, OBJECT_TYPE, OBJECT_SCHEMA, OBJECT_NAME, LOCK_TYPE, LOCK_STATUS "
     f"FROM performance_schema.metadata_locks WHERE LOCK_STATUS IN ('GRANTED', 'PENDING') LIMIT {_MOST_LOCKS}"
@@ -27,20 +24,32 @@ _CLIENT_THREADS = ("one_connection", "mysqlx/worker")
 
 
 class SessionsReader:
-    def __init__(self, channel: Channel) -> None:
-        self._channel = channel
+    def __init__(self, channel: Channel, processes: ProcessList) -> None:
+        self._channel, self._processes = channel, processes
         self._session_of_thread: dict[str | None, int] = {}
 
-    def read(self, settings: Mapping[str, str], *, has_idle: bool, wants_tids: bool) -> SessionsReading:
-        """On MariaDB, `wants_tids` takes a temporary table."""
-        rows = self._from_threads(has_idle) if has_performance_schema(settings) else None
-        if rows is None and wants_tids and is_mariadb(settings):
-            rows = self._channel.try_ask(PROCESSLIST_WITH_THREADS, PROCESS)
-        if rows is None:
-            rows = [(*row[:8], None, None) for row in self._channel.ask("SHOW PROCESSLIST")]
-        at = time.monotonic()
-        listed = (session_of(row) for row in rows if whole(row[0]) != self._channel.id)
-        return SessionsReading(at, tuple(session for session in listed if has_idle or session.is_active), has_idle)
+    def read(
+        self, settings: Mapping[str, str], *, has_idle: bool, wants_tids: bool, may_use_temporary_table: bool
+    ) -> SessionsReading:
+        channel, processes = self._channel, self._processes
+        with channel.lock:
+            packets = processes.from_performance_schema(settings, "TRUE" if has_idle else _NOT_IDLE)
+            if packets is not None:
+                rows = rows_of(packets)
+                self._session_of_thread = {row[10]: whole(row[0]) for row in rows if row[10]}
+            else:
+                packets = processes.shown(may_use_temporary_table=may_use_temporary_table)
+                rows = [processes.row(packet) for packet in packets if has_idle or not is_idle(packet)]
+            at = time.monotonic()
+        sessions = [session_of(row) for row in rows if whole(row[0]) != channel.id]
+        if wants_tids and may_use_temporary_table and is_mariadb(settings) and not self._session_of_thread:
+            tids = read_thread_ids(channel)
+            sessions = [replace(session, tid=tids.get(session.id)) for session in sessions]
+        listed = (
+            s if len(s.query or "") <= LISTED_LENGTH else _shortened(s) for s in sessions if has_idle or s.is_active
+        )
+        replicas = sum(session.command.startswith("Binlog Dump") for session in sessions)
+        return SessionsReading(at, tuple(listed), has_idle, replicas=replicas or None)
 
     @property
     def threads(self) -> dict[int, int]:
@@ -60,11 +69,14 @@ class SessionsReader:
         )
         return tuple(lock for lock in locks if lock.session != self._channel.id)
 
-    def _from_threads(self, has_idle: bool) -> list[Row] | None:
-        query = THREADS if has_idle else f"{THREADS} AND PROCESSLIST_COMMAND <> 'Sleep'"
-        rows = self._channel.try_ask(query, PERFORMANCE_SCHEMA, "threads")
-        self._session_of_thread = {row[10]: whole(row[0]) for row in rows or ()}
-        return rows
+
+def read_thread_ids(channel: Channel) -> dict[int, int]:
+    """MariaDB's OS thread for each connection. It makes a temporary table on disk."""
+    return {whole(number): whole(tid) for number, tid in channel.try_ask(THREAD_IDS, PROCESS) or () if whole(tid)}
+
+
+def _shortened(session: Session) -> Session:
+    return replace(session, query=(session.query or "")[:LISTED_LENGTH])
 
 
 def session_of(row: Row) -> Session:

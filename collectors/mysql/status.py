@@ -6,18 +6,20 @@ from typing import NamedTuple
 
 from ...importers.innodb_status import INNODB_STATUS, parse_log_section
 from ...model.diagnosis.causes.catalogue import COUNTERS, VARIABLES
+from ...model.grants import PROCESS
 from ...model.redo.probe import LSN_COUNTERS, counted_position, needs_innodb_status
 from ...model.sample import LogReading, LogSection, StatusReading
 from ...model.text import duration
-from .channel import PROCESS, Channel
+from .channel import Channel
 from .costs import AFFORDABLE_S, Costs, crowd_of
+from .own_session import keep_out_of_slow_log
 
 _LSNS = [name for pair in LSN_COUNTERS for name in pair]
 _COUNTERS = [
     *"""uptime questions threads_running threads_connected innodb_row_lock_current_waits innodb_row_lock_time
     innodb_row_lock_waits innodb_checkpoint_max_age innodb_redo_log_capacity_resized innodb_redo_log_resize_status
     innodb_redo_log_enabled com_begin com_kill com_xa_prepare com_lock_tables com_backup
-    innodb_buffer_pool_pages_dirty""".split(),  # noqa: SIM905
+    innodb_buffer_pool_pages_dirty bytes_received slaves_connected""".split(),  # noqa: SIM905
     *_LSNS,
     *COUNTERS,
 ]
@@ -25,7 +27,8 @@ _VARIABLES = [
     *"""version version_comment hostname aurora_version max_connections event_scheduler performance_schema
     admin_port extra_port datadir tmpdir log_bin_basename innodb_log_group_home_dir innodb_log_file_size
     innodb_log_files_in_group innodb_log_spin_cpu_abs_lwm innodb_page_size innodb_thread_concurrency
-    innodb_status_output_locks innodb_deadlock_detect thread_handling read_only""".split(),  # noqa: SIM905
+    innodb_status_output_locks innodb_deadlock_detect thread_handling read_only port
+    slow_query_log log_queries_not_using_indexes""".split(),  # noqa: SIM905
     *VARIABLES,
 ]
 _VARIABLES_VALID_S = 10.0
@@ -43,7 +46,6 @@ _LSNS_QUERY = _query("STATUS", _LSNS)
 # MySQL has these only in a table. They go by MariaDB's names.
 _METRICS = {"lock_deadlocks": "innodb_deadlocks", "trx_rseg_history_len": "innodb_history_list_length"}
 _METRICS_QUERY = f"SELECT NAME, COUNT FROM information_schema.INNODB_METRICS WHERE NAME IN {tuple(_METRICS)}"
-_CROWD_QUERY = _query("STATUS", ["threads_connected", "threads_running", "innodb_row_lock_current_waits"])
 
 
 class StatusOptions(NamedTuple):
@@ -67,7 +69,8 @@ class StatusReader:
             began = time.monotonic()
             values = _pairs(self._channel, self._counters_query)
             at, asked, selects = time.monotonic(), self._channel.asked, self._channel.selects
-            if may_use_temporary_table and "innodb_history_list_length" not in values:
+            lacks_metrics = "innodb_history_list_length" not in values and bool(self._variables)
+            if may_use_temporary_table and lacks_metrics and self._channel.may_scan(_METRICS_QUERY):
                 rows = self._channel.try_ask(_METRICS_QUERY, PROCESS) or ()
                 values |= {_METRICS[name or ""]: count or "" for name, count in rows}
         counters = _numbers(values)
@@ -79,6 +82,7 @@ class StatusReader:
         is_full = StatusReading(at, counters, self._variables).is_full
         if at >= self._variables_due or has_changed or is_full:
             self._variables, self._variables_due = _pairs(self._channel, VARIABLES_QUERY), at + _VARIABLES_VALID_S
+            keep_out_of_slow_log(self._channel, self._variables)
         settings = self._variables | {name: value for name, value in values.items() if name not in counters}
         running = counters.get("threads_running", 0)
         self._newly_running = max(0, running - self._last.get("threads_running", running))
@@ -123,8 +127,8 @@ def read_all_counters(channel: Channel) -> dict[str, int]:
     return _numbers(_pairs(channel, "SHOW GLOBAL STATUS"))
 
 
-def read_crowd_counters(channel: Channel) -> dict[str, int]:
-    return _numbers(_pairs(channel, _CROWD_QUERY))
+def read_counters(channel: Channel, *names: str) -> dict[str, int]:
+    return _numbers(_pairs(channel, _query("STATUS", list(names))))
 
 
 def _pairs(channel: Channel, query: str) -> dict[str, str]:

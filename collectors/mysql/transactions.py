@@ -6,13 +6,14 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ...importers.innodb_status import INNODB_STATUS, parse_transactions
+from ...model.grants import PROCESS
 from ...model.sessions import ACTIVE, PREPARED, ROLLING_BACK, UNCHECKED, Transaction
 from ...model.text import counted, duration
-from .channel import PROCESS, Channel, whole
+from ...model.versions import has_performance_schema, is_mariadb
+from .channel import Channel, whole
 from .costs import AFFORDABLE_S, Costs, Crowd
 from .lock_waits import Pairs, queues_of, read_waits
 from .packets import Row
-from .versions import has_performance_schema, is_mariadb
 
 _NOW = "CONVERT_TZ(NOW(), @@session.time_zone, 'SYSTEM')"  # InnoDB gives its times in the system's zone.
 TRANSACTIONS = (

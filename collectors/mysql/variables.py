@@ -5,17 +5,17 @@ import time
 from collections.abc import Iterator
 
 from ...model.events import Change, VariablesReading
+from ...model.grants import PERFORMANCE_SCHEMA
+from ...model.masking import masked_setting
+from ...model.versions import is_mysql_8
 from ..source import Context, Source
 from .channel import Channel
-from .versions import is_mysql_8
 
 _CALM_S, _CLOSELY_S = 30.0, 3.0
 _MOST_CHANGES = 20
 _MOVES_BY_ITSELF = re.compile(
     r"gtid_(?:executed|owned|purged|\w+_(?:pos|state))|wsrep_start_position|timestamp|innodb_thread_sleep_delay"
 )
-_SECRET = re.compile(r"passw|pwd|secret|auth|token|credential")
-_PLAIN_VALUE = re.compile(r"[\w.,=+-]{0,60}")
 _SETTERS = (
     "SELECT VARIABLE_NAME, UNIX_TIMESTAMP(SET_TIME), CONCAT(SET_USER, '@', SET_HOST) "
     "FROM performance_schema.variables_info WHERE SET_USER <> '' AND SET_TIME > NOW() - INTERVAL 1 HOUR"
@@ -47,23 +47,19 @@ class _VariablesReader:
         names = changed if old else setters.keys() & values.keys()
         now = (round(time.time(), 3), None)
         return [
-            Change(when, name, _shown(name, old[name]) if old else None, _shown(name, values[name]), who)
+            Change(
+                when, name, masked_setting(name, old[name]) if old else None, masked_setting(name, values[name]), who
+            )
             for name in sorted(names)
             for when, who in [setters.get(name, now)]
         ]
 
     def _setters(self, channel: Channel) -> dict[str, tuple[float, str | None]]:
         """The server notes a SET SESSION in the same way, so this tells only of variables that no session has."""
-        rows = channel.try_ask(_SETTERS) if is_mysql_8(self._context.sql.settings) else None
-        of_sessions = {name for (name,) in channel.try_ask(_OF_SESSIONS) or ()} if rows else set()
+        rows = channel.try_ask(_SETTERS, PERFORMANCE_SCHEMA) if is_mysql_8(self._context.sql.settings) else None
+        of_sessions = {name for (name,) in channel.try_ask(_OF_SESSIONS, PERFORMANCE_SCHEMA) or ()} if rows else set()
         known = (row for row in rows or () if of_sessions and row[0] not in of_sessions)
         return {name or "": (round(float(when or 0), 3), who) for name, when, who in known}
-
-
-def _shown(name: str, value: str) -> str:
-    """Numbers and words. Any other value may hold a secret, as init_connect can."""
-    is_plain = value.isdecimal() or value in ("ON", "OFF") or not _SECRET.search(name)
-    return (value or "''") if is_plain and _PLAIN_VALUE.fullmatch(value) else "a text"
 
 
 SOURCE = Source(

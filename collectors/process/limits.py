@@ -67,7 +67,9 @@ def _memory(groups: Cgroups) -> Iterator[Limit]:
                 yield Limit(MEMORY, most, file, _number(f"{folder}/memory.current"), totals)
     for folder in groups.folders("memory"):
         if most := _number(file := f"{folder}/memory.limit_in_bytes"):
-            totals = {"hits": _number(f"{folder}/memory.failcnt") or 0, **_refaults(folder)}
+            # The limit on memory and swap together is tried first, and Kubernetes makes the two equal.
+            hits = sum(_number(f"{folder}/memory.{name}") or 0 for name in ("failcnt", "memsw.failcnt"))
+            totals = {"hits": hits, **_refaults(folder)}
             yield Limit(MEMORY, most, file, _number(f"{folder}/memory.usage_in_bytes"), totals)
 
 

@@ -24,12 +24,17 @@ def unix_listeners(process: Process) -> list[str]:
 
 def has_no_listener(process: Process) -> bool:
     """On a Unix socket, as a server has once it has started. False where its files are hidden."""
-    return not _is_hidden(process.pid) and not unix_listeners(process)
+    return not is_hidden(process.pid) and not unix_listeners(process)
+
+
+def arguments_of(process: Process) -> list[str]:
+    """This can hang, but killably."""
+    return read_text(f"/proc/{process.pid}/cmdline").split("\0")
 
 
 def likely_listeners(process: Process) -> list[str]:
     """A guess for a user without that right. The peer must be checked on connecting."""
-    arguments = read_text(f"/proc/{process.pid}/cmdline").split("\0")  # Can hang, but killably.
+    arguments = arguments_of(process)
     named = [argument.removeprefix("--socket=") for argument in arguments if argument.startswith("--socket=")]
     likely = [path for _, path in _unix_table(process.pid) if re.search("mysql|maria", path)]
     return named[-1:] or [path for path in likely if _owner(path) == process.uid]
@@ -37,14 +42,14 @@ def likely_listeners(process: Process) -> list[str]:
 
 def listens_on_port(process: Process, host: str, port: int) -> bool:
     """In our own network namespace. Where its files are hidden, the socket's owner has to do."""
-    owned, is_hidden = _socket_inodes(process.pid), _is_hidden(process.pid)
+    owned, is_unseen = _socket_inodes(process.pid), is_hidden(process.pid)
     for table in ("tcp", "tcp6"):
         with suppress(OSError), open(f"/proc/self/net/{table}") as rows:
             next(rows, None)
             for row in map(str.split, rows):
                 if row[3] != _TCP_LISTEN:
                     break  # Listeners come first, and a busy box has very many other rows.
-                is_its = int(row[7]) == process.uid if is_hidden else row[9] in owned
+                is_its = int(row[7]) == process.uid if is_unseen else row[9] in owned
                 if is_its and row[1].endswith(f":{port:04X}") and _serves(row[1].partition(":")[0], host):
                     return True
     return False
@@ -91,7 +96,7 @@ def _socket_inodes(pid: int) -> set[str]:
     return {link[8:-1] for link in links if link.startswith("socket:[")}
 
 
-def _is_hidden(pid: int) -> bool:
+def is_hidden(pid: int) -> bool:
     """Not the same as having no socket, as a server has that is starting or ending."""
     try:
         os.readlink(f"/proc/{pid}/root")

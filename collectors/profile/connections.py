@@ -16,12 +16,13 @@ from .brief import BriefStatements
 
 _MOST_THREADS = 32
 _LONG_ANSWER_S = 0.1
+_BLOCKING_GAP_S = 1.5  # Between lists that can hold up other sessions.
 _KEEPING_ROW_S = 15e-6  # What the model and the recording later spend on it.
 
 
 class _Looker:
     def __init__(self, context: Context) -> None:
-        self._context, self._reader = context, ActiveReader(context.identities)
+        self._context, self._reader = context, ActiveReader(context)
         self._brief, self._scale = BriefStatements(), 1.0
 
     def looks(self) -> Iterator[Look]:
@@ -33,11 +34,12 @@ class _Looker:
 
     def _look(self, channel: Channel) -> Look:
         context, began = self._context, self._spent_s()
-        watched = self._brief.watch() if self._scale == 1 else {}
+        watched = self._brief.watch() if self._scale == 1 and not self._reader.may_block else {}
         asked = Glance(dict.fromkeys(watched.values(), 0), wants_stacks=False)
         before = context.sampler.glance(asked) if watched else None
         asked_at = time.monotonic()
-        listed, self._scale = self._reader.read(channel, context.sql.settings, context.sql.row_waiters, watched)
+        listed, self._scale = self._reader.read(channel, watched)
+        context.pace.least_gap_s = _BLOCKING_GAP_S if self._reader.may_block else 0.0
         waited_s = time.monotonic() - asked_at
         now, rows = time.time(), self._joined(channel, listed)
         rows = self._reader.completed(channel, rows)
@@ -53,7 +55,8 @@ class _Looker:
 
     def _joined(self, channel: Channel, listed: list[Active]) -> list[Row]:
         """The threads are read between two lists. One that has gone on to another statement tells nothing."""
-        asked = [active for active in listed if active.row.tid][:_MOST_THREADS]
+        may_confirm = not self._reader.may_block
+        asked = [each for each in listed if each.row.tid and (may_confirm or not each.is_young)][:_MOST_THREADS]
         later: dict[int | None, str] = {}
 
         def confirm() -> None:

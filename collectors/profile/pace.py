@@ -17,7 +17,7 @@ class Pace:
     """Both kinds of look share it, so that no time is counted twice when one takes over from the other."""
 
     def __init__(self, rate: float) -> None:
-        self.rate = rate
+        self.rate, self.least_gap_s = rate, 0.0
         self._costs: deque[float] = deque([0.0, 0.0], maxlen=10)
         self._mean_gap_s = 1 / rate if rate else 0.0
         self._last_at = self._sql_at = self._due_at = time.monotonic()
@@ -32,7 +32,7 @@ class Pace:
         cost_s = fmean(sorted(self._costs)[:-1])  # The dearest may have loaded symbols.
         share = _SHARE / SPARING_PRICE if plan.sparingly else _SHARE / 2 if plan.cores_are_full else _SHARE
         wanted_s = min(_LONGEST_WANTED_GAP_S, cost_s / share)
-        self._mean_gap_s = max(1 / self.rate, wanted_s, cost_s / _MOST_SHARE)
+        self._mean_gap_s = max(1 / self.rate, wanted_s, cost_s / _MOST_SHARE, self.least_gap_s * self.has_sql)
         # At the full rate, a look's own time is part of the gap. Beyond it, a slow look is one more reason to wait.
         now, is_full_rate = time.monotonic(), self._mean_gap_s == 1 / self.rate
         looked_s = min(max(0.0, now - self._due_at), self._mean_gap_s / 4) if is_full_rate else 0.0

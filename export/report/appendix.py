@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ...model.diagnosis.finding import UNKNOWN
 from ...model.events import Change
 from ...model.incidents import Incident
+from ...model.pasting import one_line
 from ...model.profile.hiccups import Hiccup
 from ...model.review import Review
 from ...model.stacks.groups import Tally
@@ -13,7 +14,6 @@ from .. import fields
 from ..text import disk_lines, innodb_lines, stack_lines
 from .blocks import Block, Code, Heading, Items, Paragraph, Table
 from .evidence import TOP_STACKS
-from .opening import WITHOUT_FINDING
 
 _DETAILED_INCIDENTS = 20
 
@@ -26,7 +26,7 @@ def timeline(review: Review) -> Iterator[Block]:
     ]
     events += [(time, "Warning", warning.summary) for time, warning in summary.warnings.values()]
     events += [
-        (e.time, e.title, f"{e.text} It lasted {duration(round(e.end - e.time))}.".strip()) for e in review.brief
+        (e.start, e.title, f"{e.text} It lasted {duration(round(e.end - e.start))}.".strip()) for e in review.brief
     ]
     for event in summary.events:
         events.append(
@@ -35,8 +35,7 @@ def timeline(review: Review) -> Iterator[Block]:
             else (event.time, "Error log", event.text)
         )
     for incident in summary.incidents:
-        what = incident.finding.summary if incident.finding else WITHOUT_FINDING.get(incident.cause, "")
-        events.append((incident.start, incident.cause, what))
+        events.append((incident.start, incident.cause, incident.outline.text))
         if incident.is_over:
             events.append((incident.end, f"{incident.cause} ends", f"It lasted {_length(incident)}."))
     yield Heading("Timeline")
@@ -51,8 +50,8 @@ def _length(incident: Incident) -> str:
 
 
 def incidents(review: Review) -> Iterator[Block]:
-    longest = sorted(review.summary.incidents, key=lambda each: each.start - each.end)[:_DETAILED_INCIDENTS]
-    for incident in sorted(longest, key=lambda each: each.start):
+    worst = sorted(review.summary.incidents, key=lambda each: -each.harm)[:_DETAILED_INCIDENTS]
+    for incident in sorted(worst, key=lambda each: each.start):
         yield from _incident(incident, is_told=incident is review.main)
 
 
@@ -68,7 +67,9 @@ def _incident(incident: Incident, *, is_told: bool) -> Iterator[Block]:
     listed = tick.sessions.sessions if tick.sessions and not tick.stale_s(tick.sessions.at) else ()
     if active := sorted((s for s in listed if s.is_active), key=lambda s: -s.time_s):
         yield Paragraph(f"The longest of {counted(len(active), 'running statement')} at {fields.clock(tick.time)}:")
-        yield Code([f"{s.id:>8} {duration(s.time_s):>7}  {s.state}: {(s.query or '')[:200]}" for s in active[:5]])
+        yield Code(
+            [f"{s.id:>8} {duration(s.time_s):>7}  {s.state}: {one_line(s.query or '')[:200]}" for s in active[:5]]
+        )
     if tick.disks or tick.redo:
         yield Paragraph(f"Disks and redo at {fields.clock(tick.time)}:")
         yield Code([*disk_lines(tick), *([f"redo: {fields.redo_position(tick.redo)}"] if tick.redo else [])])

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from functools import partial
 
+from msgspec.structs import replace
+
 from ...model.config import Config
 from ...model.diagnosis.blocking_tree import tree_rows
 from ...model.diagnosis.facts import Facts
 from ...model.profile.aggregate import Breakdown
-from ...model.redo.sizing import advice, with_peak_of
+from ...model.redo.sizing import SUSTAINED_S, advice, over_range
 from ...model.review import QPS, REDO, Review
 from ...model.stacks.groups import GroupFilter, Tally, flame_counts
 from ...model.stacks.profile import Profile
@@ -115,14 +117,19 @@ def disks(review: Review) -> Iterator[Block]:
 
 def redo(review: Review) -> Iterator[Block]:
     summary = review.summary
-    lines, latest = [], summary.latest_redo and summary.latest_redo.redo
-    for capacity, peaks in summary.redo.items():
+    lines = []
+    for peaks in summary.redo.values():
         fullest, busiest = peaks.fullest.redo, peaks.busiest.redo
-        assert fullest and busiest and latest
-        when = "Fullest" if capacity == latest.capacity else "Before it was resized, fullest"
-        lines.append(f"{when} at {fields.moment(peaks.fullest.time)}: {fields.redo_position(fullest)}.{_basis(review)}")
-        if capacity == latest.capacity and busiest.sizing and latest.sizing:
-            lines += advice(with_peak_of(busiest.sizing, latest.sizing), capacity)
+        assert fullest and busiest
+        when = "Fullest"
+        if len(summary.redo) > 1:
+            when = f"From {fields.clock(peaks.start)} to {fields.clock(peaks.end)}, at this size of the log, fullest"
+        position = fields.redo_position(replace(fullest, age=fullest.peak_age))
+        lines.append(f"{when} at {fields.moment(peaks.fullest.time)}: {position}.{_basis(review)}")
+        if busiest.sizing and peaks.end - peaks.start >= SUSTAINED_S:
+            line = fullest.stall_at
+            peak, near = (fullest.peak_age / line, (fullest.async_at or line) / line) if line else (None, 1.0)
+            lines += advice(over_range(busiest.sizing, peaks.end - peaks.start, peak, near), fullest.capacity)
     if lines:
         yield from (Heading("Redo"), Items(lines))
         yield from [chart] if (chart := series_chart(review, REDO)) else ()

@@ -12,8 +12,6 @@ from ...model.tick import Tick
 from .. import fields
 from .blocks import Block, Heading, Items, Paragraph
 
-WITHOUT_FINDING = {"unanswered": "SQL does not answer.", "trigger": "The trigger fired."}
-
 
 def title(review: Review) -> Iterator[Block]:
     summary, last = review.summary, review.summary.last
@@ -44,7 +42,7 @@ def impact(review: Review) -> Iterator[Block]:
         yield Paragraph("dbtop found no stall or slowdown in this time.", is_strong=True)
     else:
         yield Paragraph("dbtop found no stall, but could not see whether clients were served.", is_strong=True)
-    others = [i.end - i.start for i in summary.incidents if i is not main] + [e.end - e.time for e in review.brief]
+    others = [i.end - i.start for i in summary.incidents if i is not main] + [e.end - e.start for e in review.brief]
     lines = list(_against_usual(main.worst)) if main else []
     if count := len(others) + summary.incidents_left_out:
         total = f"{'over ' * bool(summary.incidents_left_out)}{duration(round(sum(others)))}"
@@ -82,12 +80,14 @@ def _against_usual(tick: Tick) -> Iterator[str]:
 
 def cause_and_remedy(review: Review) -> Iterator[Block]:
     main, warnings = review.main, [warning for _, warning in review.summary.warnings.values()]
+    if main:  # Those of other times are on the timeline.
+        warnings = list(main.warnings.values())
     yield Heading("Cause")
     if main and main.finding:
         yield Paragraph(f"{main.finding.summary} ({main.finding.title})", is_strong=True)
         yield Items([*main.finding.evidence, *(f"Also: {other.summary}" for other in main.worst.findings[1:])])
     else:
-        yield Paragraph(WITHOUT_FINDING[main.cause] if main else "None was found.")
+        yield Paragraph(main.outline.text if main else "None was found.")
         yield from [Items(lines)] if (lines := list(_what_stands_out(review))) else ()
     if unknown := review.summary.notes:
         yield from (Heading("What this report cannot tell", 3), Items(list(unknown)))

@@ -33,7 +33,7 @@ def _zone_s(collection: Collection) -> float | None:
     zone_s, items = collection.zone_s, collection.items
     epochs = [item.stamp.seconds for item in items if item.stamp.clock == Clock.EPOCH and item.kind != Kind.LOG]
     if collection.began and epochs:
-        statuses = (item.stamp.seconds for item in items if item.stamp.clock == Clock.LOCAL)
+        statuses = (item.stamp.seconds for item in items if item.stamp.clock == Clock.LOCAL and item.kind != Kind.LOG)
         zone_s = min(epochs) - min(statuses, default=collection.began)
     return None if zone_s is None else round(zone_s / _ZONE_STEP_S) * _ZONE_STEP_S
 

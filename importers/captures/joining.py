@@ -102,7 +102,7 @@ class _Joiner:
         if replica := new.get(Kind.REPLICA):
             yield ReplicationReading(replica.time, replica.value)
         if logged := moment.items.get(Kind.LOG):
-            yield ErrorLogReading(tuple(item.value for item in logged))
+            yield ErrorLogReading(tuple(replace(item.value, time=item.time) for item in logged))
         if sweep := new.get(Kind.SWEEP):
             yield replace(sweep.value, time=now)
 

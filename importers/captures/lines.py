@@ -12,6 +12,13 @@ PROMPT = re.compile(
     r"|(?:mysql\w*: \[)?Warning\]?:? Using a password)"
 )
 """A prompt, or what the mysql client says round a result."""
+_ESCAPE = re.compile(r"\\([nt0\\])")
+_UNESCAPED = {"n": "\n", "t": "\t", "0": "\0", "\\": "\\"}
+
+
+def unescaped(value: str) -> str:
+    """Undoes what the mysql client does to a value in batch mode."""
+    return _ESCAPE.sub(lambda escape: _UNESCAPED[escape[1]], value)
 
 
 class Lines:
@@ -41,6 +48,6 @@ class Lines:
         for number, saved in enumerate(lines, 1):
             # In batch mode the client writes all of InnoDB's status on one line.
             is_batch = "INNODB MONITOR OUTPUT\\n" in saved
-            for line in saved.replace("\\\\", "/").split("\\n") if is_batch else (without_prefix(saved),):
+            for line in unescaped(saved).split("\n") if is_batch else (without_prefix(saved),):
                 if line.strip():
                     yield number, line.rstrip(" ")

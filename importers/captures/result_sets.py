@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from .lines import PROMPT, Lines
+from .lines import PROMPT, Lines, unescaped
 
 Row = dict[str, str | None]
 """By column, in lower case."""
@@ -14,8 +14,6 @@ _FIELD = re.compile(r"(\s*)([A-Za-z_]\w*):(?: (.*))?$")
 _HEADING = re.compile(r"\s*[A-Za-z_]\w*(?:\t[A-Za-z_]\w*)+$")
 _FREE_TEXT = re.compile(r"info|query|statement|error|gtid|^value$")
 _AFTER_STATEMENT = re.compile(r"progress|rows_\w+|time_ms|\w*stage|\w*memory_used|examined_rows|trx_\w+|blocking_\w+")
-_ESCAPE = re.compile(r"\\([nt0\\])")
-_UNESCAPED = {"n": "\n", "t": "\t", "0": "\0", "\\": "\\"}
 _TABLE_ROW, _TABBED_ROW = re.compile(r"\s*\|"), re.compile(r"\s*\w+\t")
 _PROCESS_ROW = re.compile(r"\s*\| *\d+ *(?:\|[^|]*){3}\| *[A-Z][A-Za-z_ ]+\| *(?:\d+|NULL) *(?:\|[^|]*){2}\|")
 _ELISION = re.compile(r"[\s\[<(-]*(?:\.\.|…|snip)", re.IGNORECASE)
@@ -55,7 +53,7 @@ def _tabbed(lines: Lines, columns: list[str]) -> Iterator[Row | None]:
     while "\t" in (line := lines.peek()) and line.lower().split() != columns and not _is_other_heading(line):
         values = lines.take().lstrip(" ").split("\t")
         values += [""] * (len(columns) == len(values) + 1)  # A last one that is empty may have been trimmed.
-        yield _row(columns, [_ESCAPE.sub(lambda escape: _UNESCAPED[escape[1]], value) for value in values])
+        yield _row(columns, list(map(unescaped, values)))
         yield from _elided(lines, _TABBED_ROW)
 
 
@@ -88,7 +86,12 @@ def _table(lines: Lines, columns: list[str]) -> Iterator[Row | None]:
         lines.take()
         # A statement may hold bars and line breaks of its own.
         while not (text.endswith("|") and text.count("|") > len(columns)) and not _ends_cell(lines.peek()):
-            text = f"{text[:_LONGEST_VALUE]}\n{lines.take()}"
+            # Beyond the limit only the row's end is kept, since text after a cut may begin inside a string.
+            line = lines.take()
+            if len(text) < _LONGEST_VALUE:
+                text = f"{text}\n{line}"
+            elif line.endswith("|"):
+                text = "|".join((text[:_LONGEST_VALUE], *line.split("|")[free - len(columns) :]))
         *before, rest = text[1:].removesuffix("|").split("|", free)
         values = [*before, *rest.rsplit("|", len(columns) - free - 1)]
         yield _row(columns, [value.strip() for value in values]) if text.endswith("|") else None

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from ...model.errors import DbtopError
-from ...model.masking import masked_message
-from ..error_log import is_log_line, parse_log
+from ...model.message_masking import masked_message
+from ..error_log import has_zone, is_log_line, parse_log
 from . import proc_files
 from .items import Clock, Collection, Kind, Sink, Stamp, local_time
 from .lines import PROMPT, Lines
@@ -91,9 +91,12 @@ def _read_log(lines: Lines, sink: Sink) -> bool:
     if not is_log_line(lines.peek()):
         return False
     last = sink.last(Kind.LOG)
-    for logged in parse_log([lines.take()], last.stamp.seconds if last else 0):
-        if logged.time:
-            sink.add(Kind.LOG, logged, Stamp(logged.time, Clock.EPOCH))
+    line = lines.take()
+    for logged in parse_log([line], 0):
+        if logged.time and not has_zone(line):
+            sink.add(Kind.LOG, logged, Stamp((local_time(line) or 0) + logged.time % 1, Clock.LOCAL))
+        elif logged.time or last:
+            sink.add(Kind.LOG, logged, last.stamp if last and not logged.time else Stamp(logged.time, Clock.EPOCH))
     return True
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ..profile.waits import is_talking
+from ..replication import status_statement
 from ..sessions import LASTING_S, PREPARED, ROLLING_BACK, UNCHECKED, Session, SessionsReading
 from ..text import counted, duration, number
 from .facts import Facts
@@ -58,7 +59,7 @@ def known_culprit(facts: Facts, roots: Sequence[int], waiters: Sequence[Session]
         if root != _NO_CONNECTION
     ]
     evidence[1:1] = roster.background(roots[0])
-    culprit = _culprit(roster, roots[0], evidence)
+    culprit = _culprit(facts, roots[0], evidence)
     if culprit.is_busy and (wait := facts.thread_waits.holds_up(roots[0], LASTING_S)):
         advice = f"Ending it would not help. Find what holds it up in turn: it is in {wait}."
         culprit = Culprit(f"connection {roots[0]}, which itself waits", evidence, advice)
@@ -79,7 +80,8 @@ def _xa_advice(listing: SessionsReading) -> str:
     return f"Find it with XA RECOVER, and have its transaction manager commit it or roll it back.{among}"
 
 
-def _culprit(roster: Roster, root: int, evidence: list[str]) -> Culprit:
+def _culprit(facts: Facts, root: int, evidence: list[str]) -> Culprit:
+    roster, status = facts.roster, status_statement(facts.tick.activity.settings)
     session, transaction, listing = roster.sessions.get(root), roster.transactions.get(root), roster.listing
     state = transaction.state if transaction else None
     name, doing = f"connection {root}", session.state.lower() if session else ""
@@ -108,9 +110,7 @@ def _culprit(roster: Roster, root: int, evidence: list[str]) -> Culprit:
         )
         return Culprit(f"a scheduled event, {name}", evidence, advice, candidates=(root,))
     if not session.is_client:
-        advice = (
-            "Let it finish: ending a replication thread stops replication. SHOW REPLICA STATUS tells what it works on."
-        )
+        advice = f"Let it finish: ending a replication thread stops replication. {status} tells what it works on."
         return Culprit(f"the server's own thread, {name}", evidence, advice)
     if state == PREPARED:
         advice = f"A prepared transaction keeps its locks when its connection ends. {_xa_advice(listing)}"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ..events import NOTE
 from ..profile.moments import QPS
 from ..text import duration, latency, number
+from . import wording
 from .facts import Facts
 from .signs import Lead
 
@@ -28,7 +29,7 @@ def what_changed(facts: Facts, lead: Lead | None) -> Iterator[str]:
     since = max(began - _LOG_S, tick.time - uptime + _LOG_S if uptime is not None and uptime > _LOG_S else 0)
     ready = max((line.time for line in tick.events.lines if "ready for connections" in line.text), default=0)
     for line in [n for n in tick.events.lines if n.time > max(since, ready) and n.level != NOTE][-_MOST_LINES:]:
-        yield f"Error log: {line.text}"
+        yield wording.logged(line)
 
 
 def _of_statement(facts: Facts, statement: str) -> Iterator[str]:

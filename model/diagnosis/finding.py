@@ -3,6 +3,7 @@
 from enum import IntEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 STALLED, SLOW = SEVERITIES = ("stalled", "slow")
 UNKNOWN = "unknown"
@@ -79,6 +80,14 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     def kill_statement(self) -> str | None:
         """The mildest that may help."""
         return f"KILL {'QUERY ' if self.is_blocker_busy else ''}{self.blocker};" if self.may_kill else None
+
+    @property
+    def ends_a_connection(self) -> bool:
+        return self.may_kill or self.cancellable is not None
+
+    def without_kill(self, advice: str) -> "Finding":
+        """This advice takes the place of any that ends a connection or a statement."""
+        return replace(self, may_kill=False, cancellable=None, advice=advice) if self.ends_a_connection else self
 
     def kill_statement_for(self, session: int) -> str | None:
         if session == self.cancellable:

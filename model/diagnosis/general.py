@@ -37,7 +37,7 @@ _BY_SIGN = {
     signs.STOPPED: "Let any debugger finish and detach. If there is none, resume the server with `kill -CONT {pid}`.",
     signs.FAILING: "Look at the errors that the application gets, and at what changed when they began.",
     signs.REFUSED: "Look at the error that the application gets, at its password, and at the server's limits.",
-    signs.REPLICA_STOPPED: "Read SHOW REPLICA STATUS and the error log.",
+    signs.REPLICA_STOPPED: "Read the replica's status and the error log.",
 }
 _OTHERWISE = "Read the stacks for a lone thread that the others wait behind, and the server's error log."
 _MAIN_SHARE, _STEADY_LOAD, _MOST_NAMED = 0.25, 0.3, 5

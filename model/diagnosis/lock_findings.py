@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+from ..grants import PERFORMANCE_SCHEMA, PROCESS
 from ..profile.statements import normalised
 from ..profile.waits import wait_of_state
 from ..sessions import LASTING_S, Session
@@ -66,7 +67,7 @@ def _why_no_holder(facts: Facts) -> str:
 
 
 def missing_grant(facts: Facts) -> str | None:
-    return next((note for note in facts.tick.link.notes if "GRANT" in note and "REPLICA" not in note), None)
+    return facts.tick.link.missing_grant(PROCESS, PERFORMANCE_SCHEMA)
 
 
 def older_than(facts: Facts, waiters: list[Session]) -> list[Session]:

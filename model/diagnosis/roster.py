@@ -1,6 +1,7 @@
 """The connections of one listing, by id, and how to speak of each."""
 
 from ..masking import masked
+from ..profile.statements import normalised
 from ..sessions import Session, SessionsReading
 from ..text import duration
 
@@ -45,7 +46,7 @@ class Roster:
         if (holder := self.holders.get(session_id)) is None:
             return []
         client = ", ".join(filter(None, (holder.program, f"pid {holder.client_pid}" if holder.client_pid else None)))
-        last = "; ".join(map(_excerpt, holder.statements))
+        last = "; ".join(_excerpt(normalised(statement)) for statement in holder.statements)
         return [*([f"Its client is {client}."] if client else ()), *([f"Its last statements: {last}"] if last else ())]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from ..message_masking import masked_message
 from ..profile.hiccups import Hiccup
 from ..profile.looks import REPLICATION
 from ..profile.statements import STATEMENT_COUNTERS
@@ -102,7 +103,7 @@ def _replica(facts: Facts, thresholds: Thresholds) -> Sign | None:
         return None
     channel = replica.channel
     subject = f"Replication{f' on channel {channel.name}' if channel.name else ''} from {channel.source}"
-    evidence = (f"Error {channel.error}: {channel.message}",) if channel.error else ()
+    evidence = (f"Error {channel.error}: {masked_message(channel.message or '')}",) if channel.error else ()
     if replica.state == FAILED or (replica.state == REPLICA_IS_STOPPED and replica.was_running):
         return Sign(signs.REPLICA_STOPPED, f"{subject} has stopped, so reads are stale", evidence, STALLED, sightings=2)
     if replica.state == CONNECTING and channel.error:

@@ -21,6 +21,11 @@ from .signs import Sign
 
 CLEARS_AFTER_S = 3.5
 _FORGOTTEN_AFTER_S = 1.5
+_MAY_HAVE_GONE = "It may be over. If it is not, dbtop says whom to end once it has seen that connection again."
+_PROXIED = (
+    "dbtop talks to a proxy that numbers connections in its own way, where a KILL would hit another. "
+    "Connect dbtop and your client to the server itself, or ask the holder's owner to finish."
+)
 _OF_REPLICA = f"{UNKNOWN} on a replica"
 
 
@@ -32,6 +37,10 @@ class Suspicion(Struct, frozen=True, omit_defaults=True):
     raised: bool = False
     is_explained: bool = False
     """Of a general finding, whose place a cause has taken."""
+    is_yielding: bool = False
+    """Another cause said the same more exactly when this one was last seen."""
+    wait_since: float | None = None
+    """Since when its leading wait has been the same."""
 
 
 class Verdict(Struct, frozen=True, omit_defaults=True):
@@ -99,8 +108,8 @@ def judge(verdict: Verdict, facts: Facts, faults: list[str]) -> Judgement:
             _add_general(name, verdict.suspicions.get(name), suffered, suspicions, facts)
         except Exception as error:
             faults.append(fault("The general finding", error))
-    findings = _shown(suspicions, suspicions, facts)
-    return Judgement(Verdict(suspicions, warnings), _ordered(findings), _shown(warnings, suspicions, facts))
+    suspicions, warnings = _with_yielding(suspicions, suspicions, facts), _with_yielding(warnings, suspicions, facts)
+    return Judgement(Verdict(suspicions, warnings), _ordered(_shown(suspicions, facts)), _shown(warnings, facts))
 
 
 def _followed(old: Suspicion | None, finding: Finding | None, wanted: int, facts: Facts) -> Suspicion | None:
@@ -112,8 +121,19 @@ def _followed(old: Suspicion | None, finding: Finding | None, wanted: int, facts
     needed = 1 if wanted == 1 else max(2, round(wanted / (facts.tick.interval_s or 1.0)))
     if facts.tick.link.is_saved and finding.duration_s >= LASTING_S:
         needed = 1  # There may be no second tick.
-    since = min(now - finding.duration_s, old.since if old else now)
-    return Suspicion(finding, since, now, sightings, bool(old and old.raised) or sightings >= needed)
+    since = wait_since = now - finding.duration_s
+    if old and not _is_another_stall(old, finding, facts):
+        since = min(since, old.since)
+        wait_since = min(wait_since, old.wait_since or now) if finding.wait == old.finding.wait else wait_since
+    is_raised = bool(old and old.raised) or sightings >= needed
+    return Suspicion(finding, since, now, sightings, is_raised, wait_since=wait_since)
+
+
+def _is_another_stall(old: Suspicion, finding: Finding, facts: Facts) -> bool:
+    """The old one had ended, and this one has another wait or another holder."""
+    has_paused = facts.tick.at - old.last_seen > 1.5 * (facts.tick.interval_s or 1.0)
+    holders = {old.finding.blocker, finding.blocker} - {None}
+    return has_paused and (finding.wait != old.finding.wait or len(holders) > 1)
 
 
 def _add_general(
@@ -136,22 +156,36 @@ def _add_general(
     assert general
     for cause in named if general.raised else ():
         if suspicions[cause].last_seen == general.last_seen:
-            suspicions[cause] = replace(
-                suspicions[cause], raised=True, since=min(suspicions[cause].since, general.since)
-            )
+            since = min(suspicions[cause].since, general.wait_since or general.since)
+            suspicions[cause] = replace(suspicions[cause], raised=True, since=since)
     is_explained = sign.kind != signs.STOPPED and any(suspicions[cause].raised for cause in named)
     suspicions[name] = replace(general, is_explained=is_explained)
 
 
-def _shown(suspicions: dict[str, Suspicion], rivals: dict[str, Suspicion], facts: Facts) -> tuple[Finding, ...]:
-    raised = {name: s for name, s in suspicions.items() if s.raised and not s.is_explained}
+def _with_yielding(own: dict[str, Suspicion], rivals: dict[str, Suspicion], facts: Facts) -> dict[str, Suspicion]:
+    """One that has yielded stays hidden while it fades, or it would show up just as its rival clears."""
     found = {name for name, rival in rivals.items() if rival.raised}
     yielding = {cause.name for cause in CAUSES if not found.isdisjoint(cause.yields_to)}
-    return tuple(
-        replace(s.finding, duration_s=s.last_seen - s.since, is_fading=s.last_seen < facts.tick.at)
-        for name, s in raised.items()
-        if name not in yielding
+    return {
+        name: replace(s, is_yielding=name in yielding or (s.is_yielding and s.last_seen < facts.tick.at))
+        for name, s in own.items()
+    }
+
+
+def _shown(suspicions: dict[str, Suspicion], facts: Facts) -> tuple[Finding, ...]:
+    raised = (s for s in suspicions.values() if s.raised and not (s.is_explained or s.is_yielding))
+    findings = (
+        replace(s.finding, duration_s=s.last_seen - s.since, is_fading=s.last_seen < facts.tick.at) for s in raised
     )
+    return tuple(_safe_to_follow(finding, facts) for finding in findings)
+
+
+def _safe_to_follow(finding: Finding, facts: Facts) -> Finding:
+    """A KILL is advised only while its id is known to mean that connection."""
+    if facts.tick.link.is_proxied:
+        return finding.without_kill(_PROXIED)
+    is_outdated = finding.is_fading or (facts.listing is not None and facts.listing.precedes_kill)
+    return finding.without_kill(_MAY_HAVE_GONE) if is_outdated else finding
 
 
 def _ordered(findings: Sequence[Finding]) -> tuple[Finding, ...]:

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 from ..disks.device import Disk
+from ..events import LogLine
 from ..host import Blocked
+from ..message_masking import masked_message
 from ..sample import Neighbour
 from ..text import counted, duration
 from .signs import Lead
@@ -34,6 +36,10 @@ def blocked_threads(blocked: Sequence[Blocked]) -> list[str]:
         channel = f" ({kernel.wchan})" if kernel.wchan else ""
         lines.append(f"Thread {thread.tid} {thread.name} is blocked{call}{lasted}{channel}.")
     return lines
+
+
+def logged(line: LogLine) -> str:
+    return f"Error log: {masked_message(line.text)}"
 
 
 def statement(text: str) -> str:

@@ -1,4 +1,4 @@
-"""How long single requests take on a device, from issue to completion."""
+"""How long single requests take, from their entry into the block layer until their completion."""
 
 import math
 from collections.abc import Iterable

@@ -114,9 +114,12 @@ def aggregate(
 ) -> Breakdown:
     """Of the looks whose time is `within` the range. The others only lend their stacks.
 
+    Calls count only from readings that lie wholly in the range: one that reaches further back tells of other times.
+
     With strays, CPU time that has no stack takes one that was caught between statements, and loses its own statement.
     That is so in any case where nothing but stacks is asked for.
     """
+    digests = [reading for reading in digests if within(reading.start)]
     return aggregate_periods(looks, by, lambda time: within(time) or None, digests, with_strays=with_strays).get(
         True, Breakdown(tuple(by))
     )

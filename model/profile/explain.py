@@ -1,28 +1,94 @@
-"""An EXPLAIN for a statement, which is safe to paste into the mysql client."""
+"""An EXPLAIN for a statement, which is safe to paste into the mysql client.
+
+Explaining a statement can run its stored functions, also through a view, and wait for locks. So it comes in a
+read-only transaction with timeouts. That refuses to explain a write, which is why one becomes the SELECT of its rows.
+"""
 
 import re
+from collections.abc import Mapping
+from typing import NamedTuple
 
-from ..masking import masked
-from .statements import normalised
+from ..masking import masked, pieces
+from ..versions import is_mariadb, release
 
-_EXPLAINABLE = re.compile(r"[( ]*(?:SELECT|WITH|TABLE|INSERT|REPLACE|UPDATE|DELETE)\b")
-_PLAIN_SCHEMA = re.compile(r"[\w$-]+")
+_PLAIN_SCHEMA = re.compile(r"[^`;\\]+")
 # Each could end the statement, or mean to the client what it does not to the server.
 _RISKY = re.compile(r"[;\\#]|--|/\*|\*/")
 _QUOTED = re.compile(r"""('[^']*'|"[^"]*"|`[^`]*`)""")
+_CONDITION = r"(?: (?P<condition>(?:WHERE|ORDER BY|LIMIT)\b.*?))?"
+_OPTIONS = r"(?: (?:LOW_PRIORITY|QUICK|IGNORE))*"
+_READ, *_WRITES = (
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"(?P<read>(?:\(|(?:SELECT|WITH|TABLE)\b).*?)(?: (?:FOR (?:UPDATE|SHARE)|LOCK IN SHARE MODE)\b.*)?",
+        rf"UPDATE{_OPTIONS} (?P<tables>.+?) SET .+?{_CONDITION}",
+        rf"DELETE{_OPTIONS}(?: [^ ].*?)?? FROM (?:.+? USING (?!\())?(?P<tables>.+?){_CONDITION}(?: RETURNING .*)?",
+    )
+)
+_TIMEOUT_S = 2
 LONGEST_WHOLE = 900
 """A longer text may be what is left of one that the server has cut."""
 
 
-def explain(sql: str, schema: str | None) -> str | None:
+class Explain(NamedTuple):
+    statement: str
+    guarded: str
+    """The same between its guards, on one line. Only this is for pasting."""
+
+
+def explain(sql: str, schema: str | None, settings: Mapping[str, str]) -> Explain | None:
     """With its literals where they are plain, and otherwise with `?` for each. None if it cannot be made safe."""
-    if len(sql) > LONGEST_WHOLE or not _EXPLAINABLE.match(normalised(sql)):
+    if schema and not (schema.isprintable() and _PLAIN_SCHEMA.fullmatch(schema)):
         return None
-    for text in (sql, masked(sql).replace("/* */", " ")):
+    if len(sql) > LONGEST_WHOLE or not release(settings) or (line := _one_line(sql)) is None:
+        return None
+    if (select := _as_select(line)) is None:
+        return None
+    use = [f"USE `{schema}`"] if schema else []
+    statements = [*use, "START TRANSACTION READ ONLY", *_timed(f"EXPLAIN {select}", settings), "ROLLBACK"]
+    # Neither of those guards takes back a function's GET_LOCK.
+    return Explain(f"EXPLAIN {select};", "; ".join((*statements, "DO RELEASE_ALL_LOCKS();")))
+
+
+def _one_line(sql: str) -> str | None:
+    uncommented = "".join(" " if kind == "comment" else text for kind, text in pieces(sql))
+    for text in (uncommented, masked(sql).replace("/* */", " ")):
         parts = _QUOTED.split(text)
         parts[::2] = bare = [re.sub(r"[ \t\r\n]+", " ", part) for part in parts[::2]]
-        line, is_open = "".join(parts).strip().removesuffix(";"), re.search("['\"`]", "".join(bare))
+        line, is_open = "".join(parts).strip().removesuffix(";").rstrip(), re.search("['\"`]", "".join(bare))
         if line.isprintable() and not (_RISKY.search(line) or line.endswith("...") or is_open):
-            use = f"USE `{schema}`; " if schema and _PLAIN_SCHEMA.fullmatch(schema) else ""
-            return f"{use}EXPLAIN {line};"
+            return line
     return None
+
+
+def _as_select(line: str) -> str | None:
+    """Without a locking clause, which a read-only transaction refuses."""
+    outline = _outline(line)
+    if read := _READ.fullmatch(outline):
+        return line[: read.end("read")]
+    if write := next(filter(None, (pattern.fullmatch(outline) for pattern in _WRITES)), None):
+        parts = (line[slice(*write.span(name))] for name in ("tables", "condition") if write[name])
+        return f"SELECT * FROM {' '.join(parts)}"
+    return None
+
+
+def _outline(line: str) -> str:
+    """The line with all that is in quotes or parentheses blanked, so that only its own clauses match."""
+    depth, chars = 0, []
+    for char in _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), line):
+        depth -= char == ")"
+        chars.append("_" if depth > 0 else char)
+        depth += char == "("
+    return "".join(chars)
+
+
+def _timed(statement: str, settings: Mapping[str, str]) -> list[str]:
+    """The user's session keeps its own timeouts."""
+    limits = {"lock_wait_timeout": _TIMEOUT_S, "innodb_lock_wait_timeout": _TIMEOUT_S}
+    if is_mariadb(settings):
+        values = ", ".join(f"{name}={value}" for name, value in (limits | {"max_statement_time": _TIMEOUT_S}).items())
+        return [f"SET STATEMENT {values} FOR {statement}"]
+    limits["max_execution_time"] = 1000 * _TIMEOUT_S
+    lowered = (f"@dbtop{n}=@@{name}, {name}={value}" for n, (name, value) in enumerate(limits.items()))
+    restored = (f"{name}=@dbtop{n}" for n, name in enumerate(limits))
+    return [f"SET {', '.join(lowered)}", statement, f"SET {', '.join(restored)}"]

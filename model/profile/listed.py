@@ -15,7 +15,7 @@ _PORT = re.compile(r":\d+\Z")
 
 
 def is_at_work(session: Session) -> bool:
-    return session.is_active or bool(session.query and session.command != "Sleep")
+    return session.is_active or bool(session.query and session.command != "Sleep" and not session.awaits_work)
 
 
 def row_of(session: Session, thread_name: str | None = None, tid: int | None = None, program: str | None = None) -> Row:

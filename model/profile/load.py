@@ -1,5 +1,6 @@
 """Load from tick to tick: the mean number of connections that are at work or waiting."""
 
+import math
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -43,7 +44,8 @@ class Load(Struct, frozen=True, omit_defaults=True):
         return {wait: load for (wait,), load in aggregate(near, ["wait"], lambda time: time >= since).loads()}
 
     def window(self, *by: str) -> Breakdown:
-        return aggregate(self.looks, by, digests=self.digests)
+        since = self.looks[0].time - self.looks[0].weight if self.looks else math.inf
+        return aggregate(self.looks, by, digests=[reading for reading in self.digests if reading.start >= since])
 
 
 def mean_load(looks: Sequence[Look]) -> float:

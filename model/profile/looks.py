@@ -13,6 +13,8 @@ CLIENT, REPLICATION, BACKGROUND = "client", "replication", "background"
 DUMPED = "any"
 """The role of a thread in a dump of all threads."""
 
+_TIMER_WRAPS_S = 2**64 / 1e12
+
 
 class Work(Struct, frozen=True, array_like=True, omit_defaults=True, cache_hash=True):
     """What the process list says. From threads alone, only the role is known."""
@@ -87,8 +89,10 @@ class Calls(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
         return Calls(*map(add, astuple(self), astuple(other)))
 
     def __sub__(self, other: "Calls") -> "Calls":
+        """What the server's totals have gained. Its timers wrap, after 11 days at a load of 20."""
         count, seconds, *counts = map(sub, astuple(self), astuple(other))
-        return Calls(count, round(seconds, 6), *counts)
+        has_wrapped = seconds < -_TIMER_WRAPS_S / 2  # A small step back is an update that the server lost.
+        return Calls(count, round(seconds + _TIMER_WRAPS_S if has_wrapped else max(0.0, seconds), 6), *counts)
 
 
 class DigestReading(Observation, frozen=True):
@@ -101,3 +105,8 @@ class DigestReading(Observation, frozen=True):
     time: float
     seconds: float
     calls: dict[str, Calls] = {}
+
+    @property
+    def start(self) -> float:
+        """Of the time that it covers. A reading comes a moment after its tick, which is allowed for."""
+        return min(self.time, self.time - self.seconds + 0.1)

@@ -50,7 +50,6 @@ def size_log(geometry: Geometry, rate: float, watched_s: float, age: int, peak: 
     is_sustained, capacity = watched_s >= _ENOUGH_S, geometry.capacity or 0
     least, best = (_rounded_up(rate * cycle_s) if is_sustained else None for cycle_s in (LEAST_CYCLE_S, BEST_CYCLE_S))
     setting = _setting(geometry, least) if least and rate * LEAST_CYCLE_S > capacity else None
-    was_near = None if peak is None else peak >= 0.9 * near
     return Sizing(
         watched_s=watched_s,
         bytes_per_hour=rate * 3600,
@@ -58,16 +57,21 @@ def size_log(geometry: Geometry, rate: float, watched_s: float, age: int, peak: 
         best_size=best,
         setting=setting,
         peak_pct=None if peak is None else 100 * peak,
-        larger_would_help=(was_near or None) if setting else was_near,
+        larger_would_help=_would_help(peak, near, setting),
         recovery_s=age * _RECOVERY_S_PER_BYTE,
         advised_recovery_s=max(least or 0, capacity) * _RECOVERY_S_PER_BYTE,
     )
 
 
-def with_peak_of(busiest: Sizing, latest: Sizing) -> Sizing:
-    """For a whole stretch: its highest sustained rate, and its highest age."""
-    would_help = latest.larger_would_help or (None if busiest.setting else latest.larger_would_help)
-    return replace(busiest, watched_s=latest.watched_s, peak_pct=latest.peak_pct, larger_would_help=would_help)
+def over_range(busiest: Sizing, watched_s: float, peak: float | None, near: float) -> Sizing:
+    """The sizing at a range's highest sustained rate, with that range's own length and highest age."""
+    peak_pct, would_help = None if peak is None else 100 * peak, _would_help(peak, near, busiest.setting)
+    return replace(busiest, watched_s=watched_s, peak_pct=peak_pct, larger_would_help=would_help)
+
+
+def _would_help(peak: float | None, near: float, setting: str | None) -> bool | None:
+    was_near = None if peak is None else peak >= 0.9 * near
+    return (was_near or None) if setting else was_near
 
 
 def _rounded_up(count: float) -> int:

@@ -3,6 +3,7 @@
 import random
 import statistics
 from functools import partial
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -22,6 +23,15 @@ def test_at_a_queue_of_one_the_median_is_fios(direction):
         theirs, (p50, p99), _ = seen_during(name, direction, partial(fio, f"/dev/{name}", 1, 3, f"rand{direction}"))
     assert p50 == pytest.approx(percentiles_of(theirs)[0], rel=0.2)
     assert p50 <= p99 <= 1.2 * theirs["clat_ns"]["max"] / 1e6
+
+
+def test_percentiles_include_the_wait_in_the_schedulers_queue():
+    with slow_disk() as name:
+        # The device takes 128 requests, and the scheduler holds the others.
+        Path(f"/sys/block/{name}/queue/scheduler").write_text("mq-deadline")
+        Path(f"/sys/block/{name}/queue/nr_requests").write_text("512")
+        theirs, (p50, _), _ = seen_during(name, "write", partial(fio, f"/dev/{name}", 256, 4, "randwrite"))
+    assert p50 == pytest.approx(percentiles_of(theirs)[0], rel=0.2)
 
 
 def test_a_flood_is_thinned_and_what_was_dropped_before_is_told():
@@ -60,8 +70,16 @@ def test_thinning_keeps_to_the_budget_whatever_the_alignment(requests, sectors):
 
 
 def test_only_whole_reads_and_writes_are_timed():
-    pairs = Pairs(issue=1)
+    pairs = Pairs(complete=2, front_merge=3)
     pairs.add([(5, 8, 70, 8, b"R\0", 2), (10, 8, 64, 8, b"FW", 1), (11, 8, 0, 0, b"FF", 1), (12, 9, 64, 8, b"RA", 1)])
     pairs.add([(13, 8, 90, 8, b"DS", 1), (20, 8, 0, 0, b"FF", 2), (25, 8, 90, 8, b"DS", 2), (30, 8, 64, 8, b"WS", 2)])
     pairs.add([(31, 8, 64, 0, b"WS", 2), (52, 9, 64, 8, b"RA", 2)])
     assert (pairs.taken, pairs.pending) == ({8: ([20], []), 9: ([], [40])}, {})
+
+
+def test_a_request_keeps_its_start_through_a_merge_and_never_takes_an_older_one():
+    pairs = Pairs(complete=2, front_merge=3)
+    pairs.add([(10, 8, 64, 8, b"W\0", 1), (12, 8, 56, 8, b"W\0", 3), (30, 8, 56, 16, b"W\0", 2)])
+    # The first is swallowed by another request. The one that later grows to its sector was not traced.
+    pairs.add([(40, 8, 200, 8, b"W\0", 1), (900, 8, 200, 8, b"W\0", 3), (910, 8, 200, 16, b"W\0", 2)])
+    assert (pairs.taken, pairs.pending) == ({8: ([20], [])}, {})

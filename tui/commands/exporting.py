@@ -9,6 +9,7 @@ from ...export.profiles import profile_lines
 from ...export.records import record_json
 from ...export.text import record_text
 from ...feed.file_writer import FileJob, write_once
+from ...model.pasting import commented, pattern_to_paste
 from ...model.stacks.groups import flame_counts
 from ...model.stacks.profile import Profile
 from ...model.text import printable
@@ -66,14 +67,18 @@ def _text_to_copy(context: RenderContext) -> tuple[str, str] | None:
     if page == "blockers":
         return connections.text_to_copy(context, blockers.selected_session(context))
     if page == "statement" and (explain := statement.explain_text(context)):
-        return explain, "the EXPLAIN"
+        return explain.guarded, "the EXPLAIN with its guards"
     if page in RANGE_PAGES:
         value = context.focus.value("statement") if page == "statement" else load.selected_value(context)
-        return (printable(value), "its text") if value else None
+        is_statement = page == "statement" or context.focus.by == "statement"
+        return (pattern_to_paste(value) if is_statement else printable(value), "its text") if value else None
     if page == "stacks" and (group := stacks.selected_group(context)):
         return ",".join(map(printable, group.frames)), "the stack"
     if page in STACK_PAGES and context.tally:
         return _stacks_text(context, "pmp"), "the stacks"
-    if findings and (kill := findings[0].kill_statement):
+    advised = findings[0].kill_statement if findings else None
+    if kill := context.offered(advised):
         return kill, kill
-    return record_text(context.tick), "this tick's text"
+    # Its evidence and its advice hold statements.
+    name = "this tick's text as a comment" + ", and no KILL, as that id may be another's by now," * bool(advised)
+    return commented(record_text(context.tick)), name

@@ -22,6 +22,7 @@ def show_profile(controller: Controller) -> None:
         controller.ui.change(has_range_stacks=False, only=())
     if isinstance(controller.feed, LiveFeed):
         controller.feed.release_stacks()
+        controller.feed.go_to_end()
 
 
 def toggle_continuous(controller: Controller) -> None:

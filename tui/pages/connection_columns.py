@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from operator import eq, ge, gt, le, lt
 from typing import Any, NamedTuple
 
+from ...model.pasting import one_line
 from ...model.sessions import Session
 from ...model.text import duration
 
@@ -26,7 +27,7 @@ class Column(NamedTuple):
 
     def text(self, session: Session, known: Known) -> str:
         value = self.value(session, known)
-        return " ".join(value[:400].split()) if self.number is None else "" if value < 0 else self.number(value)
+        return one_line(value[:400]) if self.number is None else "" if value < 0 else self.number(value)
 
 
 COLUMNS = {

@@ -5,10 +5,12 @@ from functools import cached_property
 
 from ...export import fields
 from ...model.diagnosis.roster import Roster
+from ...model.pasting import one_line, to_paste
 from ...model.profile.statements import normalised
 from ...model.profile.waits import wait_of_state
 from ...model.sessions import Session
 from ...model.stacks.groups import Group, Tally
+from ...model.stacks.signatures import OTHER, ROW_LOCK
 from ...model.text import counted, duration, printable
 from ..context import RenderContext
 from ..lines import Line, cell, heading, on, wrapped
@@ -41,7 +43,14 @@ class _Threads:
         return None
 
     def wait(self, session: Session) -> str:
-        return wait_of_state(session.state) or (group.wait if (group := self.group(session)) else "")
+        if wait := wait_of_state(session.state) or (session.is_active and session.id in self._row_waiters and ROW_LOCK):
+            return wait
+        return group.wait if (group := self.group(session)) and group.wait != OTHER else ""
+
+    @cached_property
+    def _row_waiters(self) -> set[int]:
+        listing = self._context.tick.sessions
+        return {each.session for each in (listing and listing.transactions) or () if each.waited_s is not None}
 
 
 def _known(context: RenderContext) -> Known:
@@ -92,7 +101,8 @@ def _selected(context: RenderContext, sessions: list[Session]) -> Session | None
 
 def kill_statement(context: RenderContext, session: Session) -> str | None:
     """Only where a finding advises it."""
-    return next(filter(None, (finding.kill_statement_for(session.id) for finding in context.tick.findings)), None)
+    advised = (finding.kill_statement_for(session.id) for finding in context.tick.findings)
+    return context.offered(next(filter(None, advised), None))
 
 
 def text_to_copy(context: RenderContext, session: Session | None) -> tuple[str, str] | None:
@@ -102,9 +112,8 @@ def text_to_copy(context: RenderContext, session: Session | None) -> tuple[str, 
     if kill := kill_statement(context, session):
         return kill, kill
     if session.query:
-        return printable(
-            session.query
-        ), "the statement, which may be cut short," if session.may_be_cut else "the statement"
+        # Whoever saved a file may have cut a statement anywhere.
+        return to_paste(session.query, may_be_cut=session.may_be_cut or context.tick.link.is_saved)
     return printable(Roster(context.tick.sessions).describe(session.id)), "the description"
 
 
@@ -201,7 +210,7 @@ def _detail(context: RenderContext, session: Session) -> list[Line]:
         if transaction.session == session.id and transaction.rows_locked:
             lines.append([("locks   ", "accent"), (counted(transaction.rows_locked, "row"), "")])
     lines += wrapped(session.state, width, "", ("state   ", "accent"), 1)
-    for line in wrapped(session.query or "", width, "", ("query   ", "accent"), 4):
+    for line in wrapped(one_line(session.query or ""), width, "", ("query   ", "accent"), 4):
         lines.append(row(line, "drilling.drill", "statement", normalised(session.query or "")))
     stack = (
         fields.group_path(group) if group else "Press s for a sample." if session.tid else "Its thread is not known."

@@ -31,7 +31,7 @@ _FIGURES = {
         "util%": "The share of time with any request under way. An SSD reads 100 long before it is full.",
         "queue": "The mean number of requests under way, with its recent past beside it.",
         "r ms, w ms": "Mean latency of reads and of writes, with the wait in the kernel's queue.",
-        "p50, p99": "The ms on the device that half of its requests, and one in a hundred, exceed. Volumes have none.",
+        "p50, p99": "The ms, queue included, that half the requests, and one in 100, exceed. Volumes have none.",
         "dropped": "Events of the block tracepoints that found no room. The p99 then rests on the others.",
         "load": "Of a file: the connections that wait for it.",
         "×base": "Latency over the device's unloaded latency for such requests; ~ if that is only an estimate.",

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ...export import fields
 from ...feed.queries import Example
 from ...model.profile.aggregate import Breakdown
-from ...model.profile.explain import LONGEST_WHOLE, explain
+from ...model.profile.explain import LONGEST_WHOLE, Explain, explain
 from ...model.profile.looks import Calls
 from ...model.text import latency, number, round_top
 from ..context import RenderContext
@@ -29,14 +29,16 @@ def _text(context: RenderContext) -> str:
     return context.focus.value("statement") or ""
 
 
-def explain_text(context: RenderContext) -> str | None:
+def explain_text(context: RenderContext) -> Explain | None:
     """Of a call that was seen, if possible: the statement itself has lost its literals and the case of its names."""
     until = (context.tick.time // _LOOKED_FOR_EVERY_S + 1) * _LOOKED_FOR_EVERY_S
     answer, sums = context.ask(Example(until, context.focus.only)), range_sums(context, *_BY)
-    if (call := answer and answer.value) and (text := explain(call.query or "", call.db)):
+    settings = context.tick.activity.settings
+    if (call := answer and answer.value) and (text := explain(call.query or "", call.db, settings)):
         return text
     schemas = sums.regrouped("schema").loads() if sums else []
-    return explain(_text(context).replace("(...)", "(?)").replace(", ...", ""), schemas[0][0][0] if schemas else None)
+    pattern = _text(context).replace("(...)", "(?)").replace(", ...", "")
+    return explain(pattern, schemas[0][0][0] if schemas else None, settings)
 
 
 def draw(context: RenderContext) -> list[Line]:
@@ -109,6 +111,6 @@ def _calls(context: RenderContext, sums: Breakdown | None, height: int) -> list[
 def _explain(context: RenderContext) -> list[Line]:
     if (text := explain_text(context)) is None:
         return []
-    remark = f"y copies it{', with ? to fill in' if '?' in text else ''}; dbtop never runs it"
-    lines = [heading("Explain", context.width, remark=remark), *wrapped(text, context.width)]
+    remark = f"y copies it, read-only and with timeouts{'; fill in each ?' if '?' in text.statement else ''}"
+    lines = [heading("Explain", context.width, remark=remark), *wrapped(text.statement, context.width)]
     return [row(line, "exporting.copy") for line in lines]

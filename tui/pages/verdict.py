@@ -3,12 +3,32 @@
 from ...export import fields
 from ...export.text import innodb_lines
 from ...model.diagnosis.finding import STALLED, Finding
+from ...model.events import latest_lines
 from ...model.text import counted, duration
 from ...model.tick import Tick
 from ..context import RenderContext
 from ..lines import Line, heading, wrapped
 
-_RECENT_HICCUPS_S, _MOST_LOG_LINES = 120, 12
+_RECENT_HICCUPS_S, _MOST_LOG_LINES, _MOST_LOGGED_WARNINGS = 120, 20, 6
+
+
+def not_the_present(context: RenderContext) -> list[Line]:
+    """The line above the verdict of a screen that is paused, or that follows a recording which has stopped."""
+    if (present := context.view.present) is None:
+        return []
+    badge, role = " PAUSED ", "warning selected"
+    text = f"This is {fields.clock(context.tick.time)}, not the present. L returns to that."
+    if present.silent_s:
+        badge, text = (
+            " NO DATA ",
+            f"Nothing was recorded for {duration(round(present.silent_s))}. Is the recorder running?",
+        )
+    elif (incident := present.incident) and incident.is_over:
+        text = f"There was a stall meanwhile: {incident.title} at {fields.clock(incident.start)}. L returns to now."
+    elif incident:
+        badge, role = " STALL NOW ", "alarm"
+        text = f"Paused; L shows it. Since {fields.clock(incident.start)}: {incident.text}"
+    return [[(badge, role), (f" {text}", "strong")]]
 
 
 def banner(context: RenderContext, most: int) -> list[Line]:
@@ -58,6 +78,7 @@ def _all_clear(context: RenderContext, most: int) -> list[Line]:
         badge, text = (" CAPTURE ", "bar"), "No cause shows in what other tools saved, which does not prove it healthy."
     elif tick.link.state == "ok":
         badge, text = _served(tick)
+        badge = (" WAS OK ", "bar") if context.view.present and badge[1] == "calm" else badge
     else:
         badge, text = (" NO SQL ", "warning selected"), tick.link.message or "This source has none."
     lines = wrapped(text, context.width, "", (" " * (len(badge[0]) + 1), ""), min(most, 2))
@@ -74,16 +95,18 @@ def draw(context: RenderContext) -> list[Line]:
     width, findings = context.width, context.tick.findings
     lines = [heading("Findings", width, "5", "likeliest root cause first" if len(findings) > 1 else "")]
     for finding in findings:
-        lines += _finding(finding, width)
+        lines += _finding(context, finding)
     if not findings:
         lines += [*_all_clear(context, 2), []]
     if warnings := context.tick.warnings:
-        lines += [heading("Warnings", width), *(row for warning in warnings for row in _finding(warning, width))]
+        lines += [heading("Warnings", width), *(row for warning in warnings for row in _finding(context, warning))]
     if told := list(innodb_lines(context.tick)):
         lines += [heading("InnoDB's status", width), *(row for text in told for row in wrapped(text, width)), []]
+    if (replica := context.tick.replica) and replica.channel.message:
+        lines += [heading("Replica's last error", width), *wrapped(replica.channel.message, width), []]
     if logged := context.tick.events.lines:
         lines.append(heading("Error log", width))
-        for line in logged[-_MOST_LOG_LINES:]:
+        for line in latest_lines(logged, _MOST_LOGGED_WARNINGS)[-_MOST_LOG_LINES:]:
             lines += wrapped(line.text, width, "", (f"{fields.clock(line.time)}  ", "accent"), 2)
         lines.append([])
     if notes := notes_of(context):
@@ -95,12 +118,13 @@ def draw(context: RenderContext) -> list[Line]:
     return lines
 
 
-def _finding(finding: Finding, width: int) -> list[Line]:
+def _finding(context: RenderContext, finding: Finding) -> list[Line]:
+    width, kill = context.width, context.offered(finding.kill_statement)
     return [
         [(f" {finding.title} ", _badge_role(finding)), (f" {fields.finding_extent(finding)}", "dim")],
         *wrapped(finding.summary, width, "strong"),
         *(row for text in finding.evidence for row in wrapped(text, width, "", ("  · ", "dim"))),
         *wrapped(finding.advice, width, "", ("  next ", "accent")),
-        *([[("  y ", "accent"), (f"copies {finding.kill_statement}", "dim")]] if finding.kill_statement else []),
+        *([[("  y ", "accent"), (f"copies {kill}", "dim")]] if kill else []),
         [],
     ]

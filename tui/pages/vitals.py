@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ...export import fields
 from ...model.text import counted, duration, latency, number, size
+from ...model.tick import Tick
 from ..context import RenderContext
 from ..lines import Line, heading, joined, side_by_side
 from ..plots import Series, plots
@@ -52,6 +53,14 @@ def summary(context: RenderContext, width: int, height: int) -> list[Line]:
     return [heading("Vitals", width, "9", opens="vitals"), *_plots(context, names[:count], width, height - 1)]
 
 
+def _replication(tick: Tick) -> list[str]:
+    replicas = tick.activity.counter("slaves_connected") or (tick.sessions and tick.sessions.replicas)
+    roles = [fields.replica_text(tick.replica)] if tick.replica else []
+    roles += [f"source of {counted(replicas, 'replica')}"] if replicas else []
+    is_known = tick.has_status and not tick.link.lacking and not tick.link.is_saved
+    return roles or ["no replication seen"] * is_known
+
+
 def draw(context: RenderContext) -> list[Line]:
     width, tick = context.width, context.tick
     host, pool = None if tick.is_remote else tick.host.reading, tick.activity.setting("innodb_buffer_pool_size")
@@ -64,7 +73,7 @@ def draw(context: RenderContext) -> list[Line]:
     server = [
         f"buffer pool {size(int(pool))}" if pool and pool.isdecimal() else "",
         f"at most {tick.activity.max_connections} connections" if tick.activity.max_connections else "",
-        fields.replica_text(tick.replica) if tick.replica else "no replication seen" * tick.has_status,
+        *_replication(tick),
     ]
     lines: list[Line] = [
         heading("Vitals", width, "9", "a column a tick"),

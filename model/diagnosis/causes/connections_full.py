@@ -7,6 +7,7 @@ from .. import signs
 from ..cause import Cause, Thresholds
 from ..facts import Facts
 from ..finding import STALLED, Finding, Rank
+from ..remedies import spare_port
 
 TOO_MANY_CONNECTIONS = 1040
 
@@ -22,7 +23,7 @@ def check(facts: Facts, _: Thresholds) -> Finding | None:
         )
     else:
         return None
-    advice = "See who holds them with `ss -tnp` or `ss -xp`, and close the idle ones. Or use the admin port (-P)."
+    advice = f"See who holds them with `ss -tnp` or `ss -xp`, and close the idle ones. Or use {spare_port(facts)} (-P)."
     if facts.listing and facts.listing.has_idle:
         clients = Counter(
             f"{s.user}@{s.host.rpartition(':')[0] or s.host}" for s in facts.listing.sessions if s.command != "Daemon"

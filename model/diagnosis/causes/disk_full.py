@@ -6,6 +6,7 @@ from .. import wording
 from ..cause import Cause, Thresholds
 from ..facts import Facts
 from ..finding import STALLED, Finding, Rank
+from ..remedies import PURGE_BINARY_LOGS
 
 
 def check(facts: Facts, thresholds: Thresholds) -> Finding | None:
@@ -25,7 +26,7 @@ def check(facts: Facts, thresholds: Thresholds) -> Finding | None:
         evidence.append(f"{wording.waiting(retrying)} for free space.")
     advice = "Free space, but delete no server file by hand. The server then takes up to a minute to retry."
     if any("binlog" in fs.roles for fs in full):
-        advice += " PURGE BINARY LOGS is safe, but may hang until some space is free."
+        advice += f" {PURGE_BINARY_LOGS} Purging may hang until some space is free."
     evidence += facts.common_evidence()
     mount = full[0].mount if full else None
     return Finding("disk_full", Rank.NO_SPACE, summary, tuple(evidence), advice, held, severity=STALLED, object=mount)

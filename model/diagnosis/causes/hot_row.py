@@ -6,6 +6,9 @@ from .. import wording
 from ..cause import Cause, Thresholds
 from ..facts import Facts
 from ..finding import SLOW, Finding, Rank
+from ..row_queue import WAITS
+
+_ONE_RELEASE = 2
 
 
 def check(facts: Facts, _: Thresholds) -> Finding | None:
@@ -14,6 +17,8 @@ def check(facts: Facts, _: Thresholds) -> Finding | None:
     # The time is counted when a wait ends, so it keeps up with the load only while the queue moves.
     if lead is None or waits < 1 or waited_s < lead.load / 4:
         return None
+    if not facts.activity.counter(WAITS) and waited_s > _ONE_RELEASE * lead.load:
+        return None  # A long wait has just ended, and all its time was counted at once.
     count = lead.threads
     return Finding(
         "hot_row",

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from ...profile.moments import QPS
-from ...sessions import SessionsReading
+from ...sessions import LASTING_S, SessionsReading
 from ...stacks.signatures import DISK_READ, IN_INNODB, PAGE_LATCH
 from ...text import duration, number
 from ...trends import HISTORY
@@ -35,12 +35,15 @@ def _holder(facts: Facts, cause: str, rank: int, summary: str, least_age_s: floa
     roster = Roster(
         SessionsReading(0, (session,), True, (snapshot.transaction,), holders=holders, transactions_age_s=since_s)
     )
+    advice = f"Have the owner of connection {session.id} commit or roll back."
+    if not session.is_client or (session.is_active and session.time_s >= snapshot.transaction.age_s - LASTING_S):
+        advice = f"Let connection {session.id} finish its statement: there is nothing to commit before that."
     return Finding(
         cause,
         rank,
         summary.format(holder=f"connection {session.id}", age=duration(round(age_s))),
         (roster.describe(session.id), *roster.background(session.id), f"The history list is {trends.history} long."),
-        f"Have the owner of connection {session.id} commit or roll back. Purge then needs a while to catch up.",
+        f"{advice} Purge then needs a while to catch up.",
         candidates=(session.id,) if session.is_client else (),
         severity=SLOW,
     )

@@ -1,6 +1,6 @@
 """Replication has stopped, and the replica goes on serving stale reads."""
 
-from ...replication import CONNECTING, STOPPED
+from ...replication import CONNECTING, STOPPED, start_statement
 from .. import signs
 from ..cause import Cause, Thresholds
 from ..facts import Facts
@@ -14,9 +14,10 @@ def check(facts: Facts, _: Thresholds) -> Finding | None:
     sign, replica = facts.suffers(signs.REPLICA_STOPPED), facts.replica
     if sign is None or replica is None:
         return None
-    channel, advice = replica.channel, "Mend what the error names, and then START REPLICA."
+    channel, start = replica.channel, start_statement(facts.tick.activity.settings, replica.channel)
+    advice = f"Mend what the error names, and then {start}"
     if channel.error in _DIVERGED:
-        advice = "Its data differs from the source's. Mend that row or table, and START REPLICA. Skipping hides it."
+        advice = f"Its data differs from the source's, which skipping would hide. Mend that row or table, then {start}"
     elif channel.error in _LOG_GONE:
         advice = (
             "If the source has purged the binary log that it needs, the replica has to be made afresh from a backup."
@@ -24,7 +25,7 @@ def check(facts: Facts, _: Thresholds) -> Finding | None:
     elif replica.state == CONNECTING:
         advice = "Check the source, the network and the replication account. The replica keeps trying."
     elif not channel.error:
-        advice = "It was stopped without an error, as a backup does. If that was not meant, START REPLICA."
+        advice = f"It was stopped without an error, as a backup does. If that was not meant, {start}"
     threads = f"Receiver running: {channel.receiver}. Applier running: {channel.applier}."
     return Finding(
         "replica_stopped",
@@ -42,7 +43,7 @@ def warn(facts: Facts, _: Thresholds) -> Finding | None:
     if replica is None or replica.state != STOPPED or replica.was_running:
         return None
     summary = f"Replication from {replica.channel.source} is set up, and was already stopped when dbtop began."
-    advice = "If this server is meant to follow it, START REPLICA."
+    advice = f"If this server is meant to follow it, {start_statement(facts.tick.activity.settings, replica.channel)}"
     return Finding("replica_off", Rank.REPLICA, summary, ("There is no error.",), advice, object=replica.channel.source)
 
 

@@ -5,6 +5,7 @@ from ...text import duration, size
 from ..cause import Cause, Thresholds
 from ..facts import Facts
 from ..finding import Finding, Rank
+from ..remedies import PURGE_BINARY_LOGS
 
 _FILLING = {"used_share": 0.9, "full_in_s": 3600}
 _NOUNS = {TASKS: "threads that its cgroup allows", FILES: "file descriptors", CPU: "cores of its CPU quota"}
@@ -24,7 +25,7 @@ def _disk(facts: Facts, thresholds: Thresholds) -> Finding | None:
                 f"The filesystem at {filesystem.mount} ({', '.join(filesystem.roles)}) {outlook}.",
                 (f"It has {size(filesystem.free)} free of {size(filesystem.size)}.",),
                 "Make room, but delete no server file by hand."
-                + " PURGE BINARY LOGS is safe." * ("binlog" in filesystem.roles),
+                + f" {PURGE_BINARY_LOGS}" * ("binlog" in filesystem.roles),
                 object=filesystem.mount,
             )
     return None

@@ -5,14 +5,14 @@ import re
 from ...events import ERROR
 from ...stacks.names import stack_names
 from ...text import duration
-from .. import signs
+from .. import signs, wording
 from ..cause import Cause, Thresholds
 from ..facts import Facts
 from ..finding import STALLED, Finding, Rank
 
 _RECOVERS = re.compile("crash recovery|not shutdown normally", re.IGNORECASE)
 _SHUTS_DOWN = re.compile("shutdown", re.IGNORECASE)
-_RECENT_S = 120.0
+_RECENT_S, _BURST_S = 120.0, 5.0
 
 
 def _recovery(facts: Facts) -> list[str]:
@@ -26,7 +26,7 @@ def _recovery(facts: Facts) -> list[str]:
         name for stack in stacks for name in stack_names(stack) if name.startswith(("recv_recovery", "recv_apply"))
     )
     return [
-        *[f"Error log: {line.text}" for line in lines if _RECOVERS.search(line.text)][:1],
+        *[wording.logged(line) for line in lines if _RECOVERS.search(line.text)][:1],
         *[f"A thread is in {name}." for name in frames][:1],
     ]
 
@@ -49,8 +49,11 @@ def check(facts: Facts, _: Thresholds) -> Finding | None:
     if sign is None:
         return None
     recent = [line for line in tick.events.lines if tick.time - line.time < facts.troubled_s + _RECENT_S]
-    last_words = [line for line in recent if line.level == ERROR or _SHUTS_DOWN.search(line.text)][-2:]
-    evidence = [f"Error log: {line.text}" for line in last_words] or [tick.link.message or "SQL does not answer."]
+    last_words = [line for line in recent if line.level == ERROR or _SHUTS_DOWN.search(line.text)]
+    # The first error of the last burst is the reason. Those after it only say that the server gives up.
+    burst = [line for line in last_words if line.level == ERROR and last_words[-1].time - line.time <= _BURST_S]
+    evidence = list(dict.fromkeys(map(wording.logged, (*burst[:2], *last_words[-2:]))))
+    evidence = evidence or [tick.link.message or "SQL does not answer."]
     advice = "Read the error log, and `dmesg` for the OOM killer. Then start it, unless its supervisor does."
     if tick.process.pid:
         advice = "Wait for it to start or stop, and follow the error log."

@@ -8,6 +8,7 @@ from .. import signs, wording
 from ..cause import Cause, Thresholds
 from ..facts import Facts
 from ..finding import STALLED, Finding, Rank
+from ..remedies import spare_port
 from ..signs import lead_of
 
 _WORKS_FOR_POOL = frozenset(("tp_callback", "threadpool_process_request"))
@@ -42,7 +43,7 @@ def check(facts: Facts, _: Thresholds) -> Finding | None:
         Rank.QUEUE,
         f"The thread pool is exhausted: each of its {counted(busy, 'worker')} is in a statement.",
         (*evidence, *([f"thread_pool_max_threads is {most}."] if most else ())),
-        "Connect through extra_port (-P), and end the slow statements or raise thread_pool_max_threads.",
+        f"Connect through {spare_port(facts)} (-P), and end the slow statements or raise thread_pool_max_threads.",
         busy,
         severity=STALLED,
     )

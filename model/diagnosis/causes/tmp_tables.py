@@ -1,11 +1,13 @@
 """Temporary tables that outgrow memory. Their cost is mostly CPU."""
 
 import re
+from collections.abc import Mapping
 
 from ...profile.looks import CLIENT
 from ...profile.usual import rate_of
 from ...stacks.signatures import DISK_READ, DISK_WRITE
 from ...text import number, size
+from ...versions import is_mysql_8, release
 from .. import wording
 from ..cause import Cause, Thresholds
 from ..facts import Facts
@@ -14,7 +16,7 @@ from ..signs import STRAINED, Lead
 from ..slowness import ON_CPU
 
 _WAITS = (*ON_CPU, DISK_READ, DISK_WRITE)
-_CREATED = "created_tmp_disk_tables"
+_CREATED, _ENGINE = "created_tmp_disk_tables", "internal_tmp_mem_storage_engine"
 # MySQL 8 leaves some of those that outgrow its TempTable engine out of the count.
 _ON_DISK = re.compile(
     r"intrinsic_table_\w+|row_search_no_mvcc|create_ondisk_from_heap|create_internal_tmp_table_from_heap"
@@ -27,6 +29,13 @@ def _is_counted(facts: Facts, lead: Lead, least_per_s: float) -> bool:
         return False
     is_its = calls is not None and calls.disk_tables >= calls.count / 2
     return is_its or created >= (rate_of(lead.statement, facts.now.rates) or 0) / 10
+
+
+def _limits(settings: Mapping[str, str]) -> str:
+    """MySQL 8's TempTable engine has one limit for all tables together, and from 8.0.28 another for each."""
+    if not is_mysql_8(settings) or settings.get(_ENGINE) == "MEMORY":
+        return "tmp_table_size and max_heap_table_size"
+    return "tmp_table_size and temptable_max_ram" if release(settings) >= (8, 0, 28) else "temptable_max_ram"
 
 
 def check(facts: Facts, thresholds: Thresholds) -> Finding | None:
@@ -46,7 +55,7 @@ def check(facts: Facts, thresholds: Thresholds) -> Finding | None:
         Rank.STATEMENT,
         f"Temporary tables outgrow memory: {seen}.",
         (*wording.sent_by(lead), *([f"The global tmp_table_size is {size(float(limit))}."] if limit else ())),
-        "Give that statement an index or fewer columns, or raise tmp_table_size and max_heap_table_size.",
+        f"Give that statement an index or fewer columns, or raise {_limits(facts.activity.settings)}.",
         lead.threads,
         severity=SLOW,
     )
@@ -58,5 +67,5 @@ CAUSE = Cause(
     explains=(*_WAITS, STRAINED),
     thresholds={"per_s": 2},
     counters=(_CREATED,),
-    variables=("tmp_table_size",),
+    variables=("tmp_table_size", _ENGINE),
 )

@@ -1,0 +1,82 @@
+"""Taking the literals out of samples and of the model's state, before either is written anywhere.
+
+Sources keep what they saw, for the live screen. Findings mask what they quote, and so can go anywhere as they are.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec.structs import replace
+
+from .events import ErrorLogReading, LogLine
+from .masking import masked
+from .message_masking import masked_message
+from .replication import Channel, Replication, ReplicationReading
+from .sessions import Holder, MetadataLock, Session, SessionsReading
+from .step import State
+from .streams import Observation, Sample, streams_of
+
+
+def _session(session: Session) -> Session:
+    return replace(session, query=masked(session.query)) if session.query else session
+
+
+def _holder(holder: Holder) -> Holder:
+    return replace(holder, statements=tuple(map(masked, holder.statements)))
+
+
+def _listing(listing: SessionsReading) -> SessionsReading:
+    # A lock taken with GET_LOCK is named by a literal.
+    names: dict[str, str] = {}
+
+    def unnamed(locks: tuple[MetadataLock, ...]) -> tuple[MetadataLock, ...]:
+        return tuple(
+            replace(k, name=names.setdefault(k.name, f"?{len(names)}")) if "LOCK" in k.kind else k for k in locks
+        )
+
+    return replace(
+        listing,
+        sessions=tuple(map(_session, listing.sessions)),
+        metadata_locks=listing.metadata_locks and unnamed(listing.metadata_locks),
+        user_locks=unnamed(listing.user_locks),
+        holders=tuple(map(_holder, listing.holders)),
+    )
+
+
+def _lines(lines: tuple[LogLine, ...]) -> tuple[LogLine, ...]:
+    return tuple(replace(line, text=masked_message(line.text)) for line in lines)
+
+
+def _channel(channel: Channel) -> Channel:
+    return replace(channel, message=masked_message(channel.message)) if channel.message else channel
+
+
+def _channels(reading: ReplicationReading) -> ReplicationReading:
+    return replace(reading, channels=tuple(map(_channel, reading.channels)))
+
+
+_MASKS: dict[type[Observation], Callable[[Any], Observation]] = {
+    SessionsReading: _listing,
+    ErrorLogReading: lambda reading: replace(reading, lines=_lines(reading.lines)),
+    ReplicationReading: _channels,
+}
+
+
+def masked_sample(sample: Sample) -> Sample:
+    observations = (mask(observation) for kind, mask in _MASKS.items() for observation in sample.all(kind))
+    return replace(sample, streams=sample.streams | streams_of(observations))
+
+
+def masked_state(state: State) -> State:
+    replicas = tuple(replace(replica, channel=_channel(replica.channel)) for replica in state.replication.replicas)
+    if snapshot := state.trends.snapshot:
+        session, holder = snapshot.session and _session(snapshot.session), snapshot.holder and _holder(snapshot.holder)
+        snapshot = replace(snapshot, session=session, holder=holder)
+    return replace(
+        state,
+        sessions=state.sessions and _listing(state.sessions),
+        events=replace(state.events, lines=_lines(state.events.lines)),
+        replication=Replication(tuple(map(_channels, state.replication.past)), replicas),
+        trends=replace(state.trends, snapshot=snapshot),
+        verdict=state.verdict.without_lock_names(),
+    )
