@@ -21,8 +21,13 @@ _Series = tuple[dict[str, str], float | None]
 def metrics_text(tick: Tick, written_at: float | None = None) -> str:
     """`written_at` is when the recording last had all that it should."""
     lines = []
-    written = "recording_last_write_timestamp_seconds", "When the recording was last up to date.", [({}, written_at)]
-    for name, meaning, series in (written, *_server(tick), *_clients(tick), *_disks(tick), *_redo(tick)):
+    for name, meaning, series in (
+        *_recording(written_at),
+        *_server(tick),
+        *_clients(tick),
+        *_disks(tick),
+        *_redo(tick),
+    ):
         known = [f"dbtop_{name}{_labels(labels)} {float(value)!r}\n" for labels, value in series if value is not None]
         if known:
             lines += [f"# HELP dbtop_{name} {meaning}\n", f"# TYPE dbtop_{name} gauge\n", *known]
@@ -36,6 +41,10 @@ def _labels(labels: dict[str, str]) -> str:
 
 def _scaled(value: float | None, divisor: int) -> float | None:
     return None if value is None else value / divisor
+
+
+def _recording(written_at: float | None) -> Iterator[tuple[str, str, Iterable[_Series]]]:
+    yield "recording_last_write_timestamp_seconds", "When the recording was last up to date.", [({}, written_at)]
 
 
 def _server(tick: Tick) -> Iterator[tuple[str, str, Iterable[_Series]]]:

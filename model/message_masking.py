@@ -28,34 +28,36 @@ _VALUES = [
         (r"(Duplicate entry )'.*'(?= for key )", r"\1?"),
         (r"(\bvalue:? )'.*'(?= for (?:column|function) )", r"\1?"),
         (rf"(\bvalue:? )(?!for |of |is |\?).*?(?:{_CODE}|(?=' on query)|$)", r"\1?"),
-        # A replica quotes the message of the error that stopped it, which is told apart if it is the server's own.
+        # A replica quotes the message of the error that stopped it. One of the server's own is read as any other.
+        (r"(when reading data from binary log: )'(.*)'", r"\1(\2)"),
         (rf"(\bError )'((?:{_OWN_ERROR}).*)'(?= on query)", r"\1(\2)"),
     )
 ]
 _OBJECT = (
     "file|writing|reading|table|for key|index|column|for user|database|channel|plugin|log|transaction|socket|"
-    "version|host|master|source|engine|tablespace|directory|stat of|function"
-)
+    "version|host|master|source|engine|tablespace|directory|server on|stat of|function"
+).replace(" ", r"\ ")
 _COUNTED = (
     "errno|errcode|error|error number|code|error_code|signal|position|pos|end_log_pos|page|page number|space|lsn|"
     "thread|line|row|port|worker|process|pid|connection|retry-time|maximum-retries|retries|attempt|flushed|evicted|size"
-)
+).replace(" ", r"\ ")
 _TOKEN = re.compile(
     rf"""(?P<kept>
             (?<![\w'])(?:{_OBJECT}):?\ '{_NAME}'(?:@'{_NAME}')?(?![\w'])
           | (?<![\w'])'(?:\.?/[\w$#@./+-]{{1,300}}|(?:--)?[a-z_-]+=\?)'(?![\w'])
           | \bunknown\ (?:option|variable)\ '[a-z_-]+'
-          | `[^`]{{1,200}}`
+          | `[\w$\#./-]{{1,200}}`
           | (?<![\w/:@.])\.{{0,2}}/[\w$#@+-][\w$#@./+-]*
           | (?<=Scheduler:\ )\[{_NAME}\]\.?\[{_NAME}\]
           | \btable\ [\w$]+[./][\w$#]+(?=[;,\ ]|$)
           | \bin\ '[\w$]+'(?=,\ Error_code)
-          | \b[\w-]+\.\d{{6}}\b | \b\w+\.(?:cc|ic|c|h)\b(?::\d+)? | \bMY-\d{{6}}\b | \b\d+\.\d+\.\d+-MariaDB[\w+~-]*
+          | \b[\w-]+\.\d{{6}}\b | \b\w+\.(?:cc|ic|c|h)\b(?::\d+)? | \bMY-\d{{6}}\b | password:\ YES\b
+          | \b\d+\.\d+\.\d+-MariaDB[\w+~-]* | \b[a-z]+_rows_v\d\b
           | \(mysqld\ \d+\.\d+\.\d+[\w.+~-]*\)
           | \b(?:{_COUNTED})(?::\ ?|\ ?=\ ?|\ )-?\d{{1,12}}(?:/\d+)?(?![\w@-]|\.\w) | \(\d{{1,4}}(?=\)|\ ["(])
           | \b\d{{1,12}}(?:\.\d+)?\ ?(?:%|(?:ms|secs?|seconds|minutes|bytes|[KMG]i?B|pages|rows|lines|iterations)\b) )
       | (?P<reason> (?<=\d\ )"[A-Za-z][a-z /]{{3,60}}" )
-      | (?P<quoted> (?<!\w)'(?:.*'(?!\w)|.*) | ".*"? )
+      | (?P<quoted> (?<!\w)'(?:.*'(?!\w)|.*) | ".*"? | ` )
       | (?P<word> [^\s,;:()\[\]!=?'"`]+(?:'(?:t|s|re)\b)? )""",
     re.VERBOSE | re.IGNORECASE,
 )

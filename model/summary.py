@@ -36,6 +36,12 @@ class RedoPeaks:
     start: float
     end: float
 
+    @property
+    def share(self) -> float | None:
+        """The highest age, of the stall line."""
+        redo = self.fullest.redo
+        return redo.peak_age / redo.stall_at if redo and redo.stall_at else None
+
 
 class Summary:
     def __init__(self) -> None:

@@ -18,7 +18,8 @@ collect_ignore = [] if GUEST_TEMPLATE else ["machines"]  # They format whole dis
 
 _SHARING = re.compile(
     r"tests/(?:screen|shipping|captures|reports|connecting/test_(?!finding)|recordings/test_(?!recording)"
-    r"|safety/test_(?:advice|server_settings)|diagnosis/test_(?:recorded|reasoning|lock_roots|config|masking)"
+    r"|safety/test_(?:advice|server_settings|pasting)"
+    r"|diagnosis/test_(?:recorded|reasoning|lock_roots|config|masking|planted|error_log|advice)"
     r"|profile/test_(?:sums|queries|explain)|stacks/test_(?:saved|exports|wait_names)|\w+/test_\w+_(?:arithmetic|captures))"
 )
 """These mostly compute or wait, and may run side by side."""

@@ -58,7 +58,7 @@ class ProcessList:
         """Bytes that the server has received beyond what ordinary statements account for."""
         self._suspects: set[_Call] | None = None
         """The statements that may be large. None stands for whichever are running now."""
-        self._suspect_until = self._measure_at = self._long_text_at = -math.inf
+        self._suspected_at = self._suspect_until = self._measure_at = self._long_text_at = -math.inf
         self._cut: dict[_Call, int] = {}
         """The statements that the last list cut short, with their ages."""
         self._beginnings: dict[_Call, str] = {}
@@ -91,13 +91,7 @@ class ProcessList:
         # A statement that is younger than it was is another, which begins alike.
         same = {call for call, age_s in cut.items() if age_s >= self._cut.get(call, math.inf)}
         self._cut, self._beginnings = cut, {call: text for call, text in self._beginnings.items() if call in same}
-        if self._suspects is None or time.monotonic() < self._suspect_until:
-            self._suspects = set(cut)
-        if suspects := self._suspects.intersection(cut):
-            lasting = {call for call, age_s in cut.items() if age_s and call not in self._beginnings}
-            if lasting and may_use_temporary_table and len(cut) <= _MOST_MEASURED:
-                suspects -= self._measured(lasting)
-        self._suspects = suspects if time.monotonic() >= self._suspect_until else None
+        self._clear_suspects(may_use_temporary_table=may_use_temporary_table)
         if cut:
             is_first, self._long_text_at = time.monotonic() - self._long_text_at >= _LONG_TEXTS_S, time.monotonic()
             if is_first and self._suspects == set():
@@ -123,6 +117,19 @@ class ProcessList:
             self._excess = _BULK_BYTES // 2  # The rest of an upload that is under way then counts as bulk too.
             self._suspect_all(_AFTER_BULK_S)
 
+    def _clear_suspects(self, *, may_use_temporary_table: bool) -> None:
+        """After a short list. A statement is cleared once it has ended, or has been measured and is small."""
+        now, cut = time.monotonic(), self._cut
+        if self._suspects is None or now < self._suspect_until:
+            self._suspects, self._suspected_at = set(cut), now
+        # Ages are whole seconds.
+        suspects = {call for call in self._suspects if call in cut and cut[call] + 1 > now - self._suspected_at}
+        is_first = self._measure_at == -math.inf  # dbtop has just begun, and brief statements are worth it too.
+        unread = {call for call, age_s in cut.items() if (age_s or is_first) and call not in self._beginnings}
+        if suspects and unread and may_use_temporary_table and len(cut) <= _MOST_MEASURED:
+            suspects -= self._measured(unread)
+        self._suspects = suspects if now >= self._suspect_until else None
+
     def _suspect_all(self, seconds: float) -> None:
         self._suspects, self._suspect_until = None, max(self._suspect_until, time.monotonic() + seconds)
 
@@ -142,12 +149,13 @@ class ProcessList:
             return set()
         self._measure_at = time.monotonic() + _MEASURED_EVERY_S
         query, starts = _BEGINNINGS.format(",".join(str(number) for number, _ in calls)), dict(calls)
-        small = set()
-        for number, text, length in self._channel.try_ask(query, PROCESS, _BEGINNINGS) or ():
+        rows = self._channel.try_ask(query, PROCESS, _BEGINNINGS)
+        small = calls.copy() if rows is not None else set()
+        for number, text, length in rows or ():
             call = whole(number), starts[whole(number)]
+            small -= {call} if whole(length) >= _MEASURED_BYTES else set()
             if text and text.startswith((call[1] or "")[: SHOWN_LENGTH // 2]):
                 self._beginnings[call] = text
-                small |= {call} if whole(length) < _MEASURED_BYTES else set()
         return small
 
 

@@ -52,7 +52,7 @@ class _Plot:
         review, bottom = self.review, _TOP + self.height
         for start, end in (
             *((i.start, i.end) for i in review.summary.incidents),
-            *((e.time, e.end) for e in review.brief),
+            *((e.start, e.end) for e in review.brief),
         ):
             width = max(1, self.x(end) - self.x(start))
             yield f'<rect x="{self.x(start)}" y="{_TOP}" width="{width:.1f}" height="{self.height}" fill="#fde8e4"/>'

@@ -117,19 +117,19 @@ def disks(review: Review) -> Iterator[Block]:
 
 def redo(review: Review) -> Iterator[Block]:
     summary = review.summary
+    sizes = sorted(summary.redo.values(), key=lambda peaks: -(peaks.share or 0))
     lines = []
-    for peaks in summary.redo.values():
-        fullest, busiest = peaks.fullest.redo, peaks.busiest.redo
-        assert fullest and busiest
-        when = "Fullest"
-        if len(summary.redo) > 1:
-            when = f"From {fields.clock(peaks.start)} to {fields.clock(peaks.end)}, at this size of the log, fullest"
-        position = fields.redo_position(replace(fullest, age=fullest.peak_age))
-        lines.append(f"{when} at {fields.moment(peaks.fullest.time)}: {position}.{_basis(review)}")
-        if busiest.sizing and peaks.end - peaks.start >= SUSTAINED_S:
-            line = fullest.stall_at
-            peak, near = (fullest.peak_age / line, (fullest.async_at or line) / line) if line else (None, 1.0)
-            lines += advice(over_range(busiest.sizing, peaks.end - peaks.start, peak, near), fullest.capacity)
+    for peaks in sizes:
+        assert peaks.fullest.redo
+        position = fields.redo_position(replace(peaks.fullest.redo, age=peaks.fullest.redo.peak_age))
+        lead = "Fullest" if peaks is sizes[0] else "At another size of the log, fullest"
+        lines.append(f"{lead} at {fields.moment(peaks.fullest.time)}: {position}.{_basis(review)}")
+    for peaks in [each for each in sizes if each.end - each.start >= SUSTAINED_S][:1]:
+        if (busiest := peaks.busiest.redo) and busiest.sizing:
+            # How full a log of one size got says nothing of the stalls at another.
+            peak = peaks.share if peaks is sizes[0] else None
+            near = busiest.async_at / busiest.stall_at if busiest.async_at and busiest.stall_at else 1.0
+            lines += advice(over_range(busiest.sizing, peaks.end - peaks.start, peak, near), busiest.capacity)
     if lines:
         yield from (Heading("Redo"), Items(lines))
         yield from [chart] if (chart := series_chart(review, REDO)) else ()

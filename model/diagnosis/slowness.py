@@ -46,11 +46,11 @@ def _most_cores_used(facts: Facts) -> float | None:
     return host.cores if (host := facts.tick.host.reading) else _LIKELY_CORES
 
 
-def _held_s(facts: Facts) -> float:
-    """Of the time before saved files begin, only their statements' ages tell."""
+def _held_s(facts: Facts, wait: str = "") -> float:
+    """How long clients have been held, in this wait if it came later. Before saved files begin, only ages tell."""
     ages_s = [session.time_s for session in facts.active if session.is_client] if facts.tick.link.is_saved else []
     run = facts.tick.hiccups.run
-    return max(facts.tick.time - run.start if run else 0.0, median_low(ages_s or [0]))
+    return max(facts.tick.time - run.wait_starts.get(wait, run.start) if run else 0.0, median_low(ages_s or [0]))
 
 
 def held(facts: Facts, thresholds: Thresholds) -> Sign | None:
@@ -77,15 +77,15 @@ def held(facts: Facts, thresholds: Thresholds) -> Sign | None:
     evidence = [f"A typical statement takes {latency(typical_s)}."] if typical_s and typical_s < math.inf else []
     is_told = any(part.work.statement for part in parts) and load_of(p for p in parts if p.is_long) < load_of(parts) / 2
     evidence = evidence if is_told else []  # The rate is that of other statements than those which do not end.
-    count = max(1, round(waiting))
+    count, lead = max(1, round(waiting)), lead_of(parts)
     return Sign(
         signs.HELD,
         f"{counted(count, 'connection')} {'is' if count == 1 else 'are'} held",
         tuple(evidence),
         STALLED if is_stuck and count > FEW else SLOW,
-        lead_of(parts),
+        lead,
         count,
-        held_s,
+        _held_s(facts, lead.wait if lead else ""),
     )
 
 

@@ -39,8 +39,10 @@ class Suspicion(Struct, frozen=True, omit_defaults=True):
     """Of a general finding, whose place a cause has taken."""
     is_yielding: bool = False
     """Another cause said the same more exactly when this one was last seen."""
-    wait_since: float | None = None
+    wait_since: float = 0.0
     """Since when its leading wait has been the same."""
+    not_before: float | None = None
+    """The end of an earlier stall of the same cause, whose time must not count as this one's."""
 
 
 class Verdict(Struct, frozen=True, omit_defaults=True):
@@ -122,11 +124,12 @@ def _followed(old: Suspicion | None, finding: Finding | None, wanted: int, facts
     if facts.tick.link.is_saved and finding.duration_s >= LASTING_S:
         needed = 1  # There may be no second tick.
     since = wait_since = now - finding.duration_s
+    not_before = old.last_seen if old else None
     if old and not _is_another_stall(old, finding, facts):
-        since = min(since, old.since)
-        wait_since = min(wait_since, old.wait_since or now) if finding.wait == old.finding.wait else wait_since
+        since, not_before = min(since, old.since), old.not_before
+        wait_since = old.wait_since if finding.wait == old.finding.wait else now
     is_raised = bool(old and old.raised) or sightings >= needed
-    return Suspicion(finding, since, now, sightings, is_raised, wait_since=wait_since)
+    return Suspicion(finding, since, now, sightings, is_raised, wait_since=wait_since, not_before=not_before)
 
 
 def _is_another_stall(old: Suspicion, finding: Finding, facts: Facts) -> bool:
@@ -156,7 +159,8 @@ def _add_general(
     assert general
     for cause in named if general.raised else ():
         if suspicions[cause].last_seen == general.last_seen:
-            since = min(suspicions[cause].since, general.wait_since or general.since)
+            began = general.wait_since
+            since = min(suspicions[cause].since, max(began, suspicions[cause].not_before or began))
             suspicions[cause] = replace(suspicions[cause], raised=True, since=since)
     is_explained = sign.kind != signs.STOPPED and any(suspicions[cause].raised for cause in named)
     suspicions[name] = replace(general, is_explained=is_explained)

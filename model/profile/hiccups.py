@@ -46,6 +46,8 @@ class Run(Struct, frozen=True):
     peak: int
     waits: dict[str, int]
     statement: str | None
+    wait_starts: dict[str, float] = {}
+    """When each wait joined the run."""
 
 
 class Hiccups(Struct, frozen=True, omit_defaults=True):
@@ -103,7 +105,8 @@ def _after(hiccups: Hiccups, seen: Seen, usual: Usual, standbys: set[int]) -> Hi
     if run:
         waits = Counter(run.waits) + Counter(wait for wait, _ in rows.values())
         ((statement, _),) = Counter(statement for _, statement in rows.values()).most_common(1)
-        run = Run(run.start, run.before, run.looks + 1, max(run.peak, count), dict(waits), statement)
+        starts = {wait: run.wait_starts.get(wait, between) for wait in waits}
+        run = Run(run.start, run.before, run.looks + 1, max(run.peak, count), dict(waits), statement, starts)
     return replace(
         hiccups, looked_at=look.time, held=tuple(rows), counts=(*hiccups.counts[1 - _QUIET_LOOKS :], count), run=run
     )

@@ -203,3 +203,25 @@ def test_a_local_server_that_dies_does_not_become_remote():
         server.kill()
         record = watcher.first(lambda record: record["server"]["pid"] is None, "the absence")
     assert (record["server"]["remote"], bool(record["disks"])) == (False, True)
+
+
+def test_without_root_a_forwarder_or_a_neighbour_is_not_taken_for_the_server(box):
+    forward = (
+        "import socket, sys, select\n"
+        "listener = socket.create_server(('127.0.0.1', int(sys.argv[1]))); print('ready', flush=True)\n"
+        "while True:\n"
+        "    ends = [listener.accept()[0], socket.create_connection(('127.0.0.1', int(sys.argv[2])))]\n"
+        "    while data := (end := select.select(ends, [], [])[0][0]).recv(65536):\n"
+        "        ends[end is ends[0]].sendall(data)"
+    )
+    unprivileged, flags = [*box, *without("sys_ptrace", "dac_read_search")], ("-uroot", "-h127.0.0.1", "-P")
+    with Server("mariadb", wrapper=box), Server("mariadb", port=free_port(), wrapper=box) as own:
+        assert records(*QUICK, *flags, own.port, wrapper=unprivileged)[0]["server"]["pid"] == inner_pid(own)
+        with (
+            Server("mariadb", port=free_port()) as far,
+            ready(sys.executable, "-c", forward, port := free_port(), far.port),
+        ):
+            server = records(*QUICK, *flags, port, wrapper=unprivileged)[0]["server"]
+            doctor = dbtop("doctor", "--no-defaults", *flags, port, wrapper=unprivileged).stdout
+    assert (server["state"], server["pid"], server["remote"]) == ("ok", None, True)
+    assert "not a process on this box" in doctor

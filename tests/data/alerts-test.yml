@@ -8,7 +8,11 @@ tests:
       - {series: 'dbtop_warning{cause="purge_held"}', values: 1+0x20}
       - {series: dbtop_hiccup_seconds, values: 0 0 0 3+0x20}
       - {series: dbtop_replication_lag_seconds, values: 0+30x20}
-      - {series: dbtop_last_tick_timestamp_seconds, values: 0 60 120+0x20}
+      - {series: dbtop_replication_delay_seconds, values: 0+0x20}
+      - {series: 'dbtop_replication_lag_seconds{instance="delayed"}', values: 3600+0x20}
+      - {series: 'dbtop_replication_delay_seconds{instance="delayed"}', values: 3600+0x20}
+      - {series: dbtop_last_tick_timestamp_seconds, values: 0+60x20}
+      - {series: dbtop_recording_last_write_timestamp_seconds, values: 0 60 120+0x20}
     alert_rule_test:
       - {eval_time: 2m, alertname: DatabaseStalled}
       - {eval_time: 2m, alertname: DatabaseSlow}
@@ -38,7 +42,7 @@ tests:
       - eval_time: 10m
         alertname: DatabaseReplicaBehind
         exp_alerts:
-          - {exp_labels: {priority: ticket}, exp_annotations: {summary: The replica is over a minute behind}}
+          - {exp_labels: {priority: ticket}, exp_annotations: {summary: "The replica is over a minute behind, beyond its set delay"}}
       - eval_time: 10m
         alertname: DbtopNotRecording
         exp_alerts:

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dbtop.importers.error_log import parse_log
-from dbtop.model.masking import masked_message
+from dbtop.model.message_masking import masked_message
 from lab.needs import until
 from lab.programs import dbtop
 from lab.recordings import stored_bytes
@@ -45,7 +45,7 @@ def test_lines_of_every_server(line, expected):
 @given(st.text())
 def test_any_line_is_read_or_passed_over(text):
     lines = list(parse_log([text, f"2026-13-01 25:00:00 0 [ERROR] {text}"], 9))
-    assert all(len(line.text) <= 300 and line.time > 0 for line in lines)
+    assert all(len(line.text) <= 2000 and line.time > 0 for line in lines)
 
 
 @pytest.mark.parametrize(

@@ -2,13 +2,13 @@
 
 import pytest
 
-from dbtop.model.incidents import Summary
 from dbtop.model.limits import LimitsReading
 from dbtop.model.profile.looks import CLIENT, Look, Row, Work
 from dbtop.model.sample import Link, ProcessReading, StatusReading
 from dbtop.model.sessions import Session, SessionsReading, Transaction
 from dbtop.model.stacks.sweep import Sweep
 from dbtop.model.step import State, Stepped, step
+from dbtop.model.summary import Summary
 from lab.programs import dbtop
 from lab.recordings import write_recording
 from lab.slowdowns.judging import recorded

@@ -75,8 +75,8 @@ def _moved_step(stepped, to):
     return Stepped(replace(state, load=replace(state.load, looks=looks)), moved(sample, to), tick)
 
 
-def write_recording(path, samples):
-    state, maker = State(), EntryMaker(keep_literals=False)
+def write_recording(path, samples, *, keep_literals=False):
+    state, maker = State(), EntryMaker(keep_literals=keep_literals)
     with closing(Archive(str(path))) as archive:
         for sample in samples:
             before, (state, tick, _) = state, step(state, sample)

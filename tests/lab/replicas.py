@@ -10,10 +10,10 @@ _GALERA = Path("/usr/lib/galera/libgalera_smm.so")
 
 
 @contextlib.contextmanager
-def replicating(flavour, *replica_options):
+def replicating(flavour, *replica_options, datadir=None):
     """Yields both, once the replica applies."""
     with Server(flavour, "--log-bin=binlog", "--binlog-format=ROW", port=free_port()) as source:
-        replica = Server(flavour, "--server-id=2", "--relay-log=relay", *replica_options)
+        replica = Server(flavour, "--server-id=2", "--relay-log=relay", *replica_options, datadir=datadir)
         with replica:
             source.sql("CREATE USER replica@'127.0.0.1'", "GRANT REPLICATION SLAVE ON *.* TO replica@'127.0.0.1'")
             if source.is_mariadb:
@@ -67,3 +67,19 @@ def cluster(flavour, *second_options):
         )
         with second:
             yield first, second
+
+
+@contextlib.contextmanager
+def group_member(flavour):
+    """Yields the only member of a replication group."""
+    address = f"127.0.0.1:{free_port()}"
+    options = (
+        *("--log-bin=binlog", "--gtid-mode=ON", "--enforce-gtid-consistency", "--plugin-load-add=group_replication.so"),
+        *(f"--group-replication-local-address={address}", f"--group-replication-group-seeds={address}"),
+        *("--group-replication-group-name=aaaaaaaa-aaaa-aaaa-aaaa-aaaaaaaaaaaa", "--report-host=127.0.0.1"),
+        *("--group-replication-start-on-boot=OFF", "--group-replication-bootstrap-group=ON", "--relay-log=relay"),
+        "--group-replication-ip-allowlist=127.0.0.1",
+    )
+    with Server(flavour, *options, port=free_port()) as member:
+        member.sql("START GROUP_REPLICATION")
+        yield member

@@ -8,6 +8,7 @@ from dbtop.model.profile.explain import explain
 from dbtop.model.sessions import Session
 from lab.needs import tool
 
+MYSQL = {"version": "8.4.2"}
 WIPE = "DELETE FROM sbtest1 WHERE id = 1"
 PLAIN = [
     "SELECT c FROM sbtest1 WHERE id = 7",
@@ -27,6 +28,7 @@ RISKY = [
     "SELECT `open",
     f"SELECT 1 FROM sbtest1 WHERE id IN ({'1, ' * 400}",
     "COMMIT",
+    "INSERT INTO sbtest1 (k) VALUES (1)",
 ]
 
 
@@ -36,18 +38,59 @@ def test_a_listed_statement_is_known_to_be_cut_by_its_length():
 
 
 def test_plain_literals_are_kept_and_others_are_left_to_fill_in():
-    assert explain("SELECT c\n FROM T WHERE a = '  '", "Shop") == "USE `Shop`; EXPLAIN SELECT c FROM T WHERE a = '  ';"
-    assert explain("SELECT c FROM T WHERE a = 'x;\x1b'", "a`; DROP") == "EXPLAIN SELECT c FROM T WHERE a = ?;"
+    plain = explain("SELECT c\n FROM T WHERE a = '  '", "Shop", MYSQL)
+    assert (plain.statement, plain.guarded[:12]) == ("EXPLAIN SELECT c FROM T WHERE a = '  ';", "USE `Shop`; ")
+    assert (
+        explain("SELECT c FROM T WHERE a = 'x;\x1b'", None, MYSQL).statement == "EXPLAIN SELECT c FROM T WHERE a = ?;"
+    )
+    assert explain("SELECT 1", "a`; DROP", MYSQL) is None
+
+
+@pytest.mark.parametrize(
+    ("sql", "select"),
+    [
+        (
+            "UPDATE t SET a = (SELECT 1 FROM u WHERE b), c = ' WHERE ' WHERE d LIMIT 1",
+            "SELECT * FROM t WHERE d LIMIT 1",
+        ),
+        ("update ignore a join b using (id) set a.x = 1", "SELECT * FROM a join b using (id)"),
+        ("DELETE FROM orders -- note\nWHERE state='test'", "SELECT * FROM orders WHERE state='test'"),
+        ("DELETE a FROM a JOIN b USING (id) WHERE b.x", "SELECT * FROM a JOIN b USING (id) WHERE b.x"),
+        ("DELETE FROM a USING a, b WHERE a.x = b.x", "SELECT * FROM a, b WHERE a.x = b.x"),
+        ("SELECT a FROM t WHERE b = 'for update' FOR UPDATE NOWAIT", "SELECT a FROM t WHERE b = 'for update'"),
+    ],
+)
+def test_a_write_is_explained_as_the_select_that_finds_its_rows(sql, select):
+    assert explain(sql, None, MYSQL).statement == f"EXPLAIN {select};"
 
 
 @pytest.mark.parametrize("sql", RISKY)
 def test_none_is_offered_for_what_could_do_more(sql):
-    assert explain(sql, "sbtest") is None
+    assert explain(sql, "sbtest", MYSQL) is None
+
+
+def pasted(server, sql, afterwards=""):
+    """As at its prompt, the client goes on after an error."""
+    text = explain(sql, "sbtest", {"version": server.sql("SELECT VERSION()")[0][0]}).guarded.replace("?", "1")
+    client = [tool("mariadb"), "--no-defaults", "-uroot", "--force", "-S", server.socket]
+    return subprocess.run(client, input=f"{text}\n{afterwards}", text=True, capture_output=True, timeout=30).stdout
 
 
 def test_the_client_prints_a_plan_and_changes_nothing(server):
     for sql in PLAIN:
-        text = explain(sql, "sbtest").replace("?", "1")
-        client = [tool("mariadb"), "--no-defaults", "-uroot", "-S", server.socket]
-        assert "select_type" in subprocess.check_output(client, input=text, text=True), text
+        assert "select_type" in pasted(server, sql), sql
     assert server.sql("SELECT COUNT(*) FROM sbtest.sbtest1 WHERE id = 1") == ((1,),)
+
+
+def test_a_stored_function_neither_writes_nor_lingers_and_the_session_is_as_it_was(server):
+    server.session(
+        "CREATE TABLE calls (n INT)",
+        "CREATE FUNCTION writes() RETURNS INT DETERMINISTIC BEGIN INSERT INTO calls VALUES (1); RETURN 1; END",
+        "CREATE FUNCTION lingers() RETURNS INT DETERMINISTIC RETURN GET_LOCK('kept', 0) + SLEEP(100)",
+        "CREATE VIEW hides AS SELECT c FROM sbtest1 WHERE id = writes()",
+    ).close()
+    pasted(server, "SELECT c FROM sbtest1 WHERE id = writes()")
+    pasted(server, "SELECT * FROM hides")
+    assert server.sql("SELECT COUNT(*) FROM sbtest.calls") == ((0,),)
+    afterwards = "INSERT INTO calls VALUES (2); SELECT IS_FREE_LOCK('kept'), @@innodb_lock_wait_timeout, n FROM calls;"
+    assert pasted(server, "SELECT c FROM sbtest1 WHERE id = lingers()", afterwards).endswith("1\t50\t2\n")

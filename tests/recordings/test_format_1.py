@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+from itertools import pairwise
 
 import pytest
 from msgspec.inspect import StructType, Type, type_info
@@ -45,7 +46,16 @@ def differences(old, new, path=""):
 
 
 def changed(name, replayed):
-    found = differences(released(name), replayed)
+    old = released(name)
+    # It also went on advising a KILL while a finding faded, which is when its duration stands still.
+    for before, record in pairwise(old):
+        for finding, earlier in zip(record["findings"], before["findings"], strict=False):
+            if finding.get("kill") and finding["duration_s"] == earlier["duration_s"]:
+                finding["faded"] = True
+    for finding in (finding for record in old for finding in record["findings"] if finding.pop("faded", False)):
+        finding["kill"] = None
+        del finding["advice"]
+    found = differences(old, replayed)
     return [change for change in found if not (name == "trimmed" and change[0].startswith(FROM_THE_PAST))]
 
 

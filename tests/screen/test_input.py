@@ -120,12 +120,13 @@ async def test_from_a_stack_to_its_queries_and_back(demo, staged):
 
 
 @pytest.mark.parametrize("page", "47")
-async def test_y_copies_a_kill_for_the_blocker_alone(demo, staged, page):
+async def test_y_copies_no_kill_from_a_recording(demo, staged, page):
     async with screen_of(demo, (160, 50), at=staged["row_lock"].shown_at) as screen:
-        await screen.press(page, "y", "j", "y", "6", "enter", "y")
-        kill, other, explain = screen.copied
-        assert (kill, other[:7]) == (f"KILL {screen.feed.view.tick.findings[0].blocker};", "UPDATE ")
-        assert explain == "USE `sbtest`; EXPLAIN UPDATE stock SET amount = amount - ? WHERE id = ?;"
+        await screen.press(page, "y", "j", "y", "6", "enter", "y", "0", "y")
+        holder, other, explain, tick = screen.copied
+        assert holder.startswith(f"Connection {screen.feed.view.tick.findings[0].blocker} ") and other[:7] == "UPDATE "
+        assert all(line.startswith("--") for line in tick.splitlines())
+        assert "READ ONLY; " in explain and "; EXPLAIN SELECT * FROM stock WHERE id = ?; " in explain
 
 
 async def test_a_burst_into_the_palette_runs_what_was_typed(demo):

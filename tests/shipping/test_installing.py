@@ -105,3 +105,7 @@ def test_a_closed_pipe_is_no_error():
         ["bash", "-c", script, os.path.join(os.path.dirname(sys.executable), "dbtop")], capture_output=True
     )
     assert (result.returncode, result.stderr) == (0, b"")
+
+
+def test_pymysql_is_held_to_the_releases_whose_private_members_are_known():
+    assert '"pymysql>=1.2.0,<1.3"' in (ROOT / "pyproject.toml").read_text()
