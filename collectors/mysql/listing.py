@@ -15,9 +15,10 @@ from .holders import HolderReader, read_user_locks, read_xids
 from .process_list import ProcessList
 from .sessions import SessionsReader
 from .status import read_counters
-from .transactions import read_row_locks
+from .transactions import RowLocks, read_row_locks
 
 _PAUSED = "The lock tables were slow to answer, so dbtop leaves them alone for a while."
+_FROZEN = "InnoDB's list of transactions is out of date, as it is while another program reads it ten times a second."
 _SURGE = 4
 _QUICK_S, _USUAL_SPREAD = 0.002, 2
 _AHEAD = 5  # A burst that is under way goes on while our query waits for a CPU and the latch.
@@ -101,6 +102,7 @@ class Lister:
         may_be_prepared = has_lasting and bool(status.counters.get("com_xa_prepare"))
         with self._latched.charged(price):
             locks = read_row_locks(channel, status.settings, crowd, may_be_prepared=may_be_prepared)
+            locks = RowLocks(withheld=_FROZEN) if _is_outdated(locks, listing) else locks
             transactions = locks.transactions or ()
             waiters = {transaction.session for transaction in transactions if transaction.waited_s is not None}
             wanted_rows = self._holders.wanted_rows(channel, status.settings, crowd, waiters)
@@ -116,3 +118,11 @@ class Lister:
             wanted_rows=wanted_rows,
             xids=read_xids(channel, status.settings) if is_prepared else (),
         )
+
+
+def _is_outdated(locks: RowLocks, listing: SessionsReading) -> bool:
+    """Whether it has a wait that is older than the waiter's statement. An applier's time is its lag."""
+    waits = {t.session: t.waited_s for t in locks.transactions or () if t.waited_s is not None}
+    clients = (session for session in listing.sessions if session.id in waits and session.is_client)
+    late_s = time.monotonic() - listing.at
+    return any(waits[each.id] > each.time_s * each.is_active + late_s + LASTING_S for each in clients)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from ...importers.replica_status import channel_of
 from ...model.replication import ReplicationReading, status_statement
 from ...model.versions import is_mariadb, release
+from ..budget import Budget
 from ..source import Context, Source
 from .channel import Channel
 from .packets import Row, cells
@@ -34,10 +35,11 @@ def read_replica_status(channel: Channel, settings: Mapping[str, str]) -> list[d
 class _ReplicationReader:
     def __init__(self, context: Context) -> None:
         self._context, self._due, self._was_replica = context, 0.0, False
+        self._budget = Budget(0.02, burst_s=0.3, longest_pause_s=120)
 
     def read(self) -> Iterator[ReplicationReading]:
         context = self._context
-        if time.monotonic() < self._due or context.plan.storage_hangs:
+        if time.monotonic() < self._due or context.plan.storage_hangs or not self._budget.allows():
             return
         with context.sql.borrowed() as channel:
             if channel is None or (rows := self._once_no_writer_hangs(channel)) is None:
@@ -61,7 +63,8 @@ class _ReplicationReader:
                     before, written = written, read_counters(channel, _REDO_WRITTEN)
                     stuck = stuck if before in (None, written) else {}
                 if not stuck:
-                    return read_replica_status(channel, self._context.sql.settings) or []
+                    with self._budget.charged():
+                        return read_replica_status(channel, self._context.sql.settings) or []
             time.sleep(_TRY_GAP_S)
         return None
 

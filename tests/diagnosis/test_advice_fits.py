@@ -18,7 +18,7 @@ from lab.programs import running
 from lab.synthetic import status_sample, ticks_of
 
 
-def facts_of(settings, counters=dict, **others):
+def facts_of(settings, counters, **others):
     return Facts(ticks_of([status_sample(at, counters(at), settings, **others) for at in range(3)])[-1], Config())
 
 
@@ -53,11 +53,11 @@ def test_connection_controls_component_has_names_of_its_own():
     ("interval", "queue", "node"), [("[ 173, 173 ]", 40, "another"), ("", 20, "another"), ("", 28, "this")]
 )
 def test_galeras_limit_is_the_nodes_own(interval, queue, node):
-    def counters(at):
-        return {"wsrep_flow_control_paused_ns": at * 10**9, "wsrep_local_recv_queue": queue, "wsrep_cluster_size": 3}
+    def counters(_):
+        return {"wsrep_local_recv_queue": queue, "wsrep_cluster_size": 3}
 
     facts = facts_of({"version": "8.0.36-28.1", "wsrep_flow_control_interval": interval}, counters)
-    assert flow_control.check(facts, {"paused_share": 0.3}).object == f"{node} node"
+    assert flow_control.check(with_lead(facts, wsrep_flow_control_paused_ns=1e9), {"paused_share": 0.3}).object == f"{node} node"
 
 
 @pytest.mark.parametrize("free", [0, 5 << 20])

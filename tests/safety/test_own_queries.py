@@ -134,3 +134,20 @@ def test_a_new_file_is_found_among_hundreds_that_were_used_before():
                 timeout=60,
             )
         stop.set()
+
+
+def test_a_holder_that_has_let_go_is_not_named_from_a_list_that_another_program_froze():
+    stop = threading.Event()
+    with Server("mariadb") as server:
+        (queue := RowLockQueue(server, 6)).grow()
+        time.sleep(0.2)
+        server.background("SELECT * FROM information_schema.INNODB_TRX", "DO SLEEP(0.01)", until_set=stop)
+        time.sleep(4)
+        former, queue.holder = queue.holder, server.session("BEGIN")
+        former.query("ROLLBACK")
+        queue.restart()
+        queue.grow()
+        time.sleep(2)
+        (finding,) = records(*server.flags, "--count=4")[-1]["findings"]
+        stop.set()
+    assert finding["cause"] == "row_lock" and finding["blocker"] in (None, queue.holder.thread_id())
