@@ -33,7 +33,7 @@ _STANDARD_ERROR = _StandardError()
 
 def never_wait() -> None:
     """From now on messages are queued, so that a standard error that hangs cannot hold up collection."""
-    _STANDARD_ERROR.outlet = Outlet(sys.stderr.fileno(), _QUEUE_BYTES)
+    _STANDARD_ERROR.outlet = Outlet(sys.stderr.fileno(), _QUEUE_BYTES, goes_on=True)
 
 
 def finish_messages() -> None:

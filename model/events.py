@@ -1,5 +1,7 @@
 """What happened on the server at a moment: lines of its error log, and changes of its global variables."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
@@ -11,6 +13,7 @@ from .streams import Observation
 ERROR, WARNING, NOTE = "error", "warning", "note"
 LONGEST_MESSAGE = 2000
 _KEPT_S, _MOST_KEPT, _MOST_WARNINGS = 3600.0, 50, 20
+_MOST_ALIKE, _VARYING = 15, re.compile(r"'[^']*'?|\d+")
 
 
 class LogLine(Record, frozen=True):
@@ -53,11 +56,13 @@ class Events(Struct, frozen=True, omit_defaults=True):
 
 
 def latest_lines(lines: Sequence[LogLine], most_warnings: int) -> tuple[LogLine, ...]:
-    """In their order. Each level has its own limit, so that a flood of warnings never pushes out an error."""
-    left, kept = {WARNING: most_warnings}, []
+    """In their order. Each level and each kind of line has a limit, so that a flood never pushes out another error."""
+    levels, kinds, kept = Counter[str](), Counter[str](), []
     for line in reversed(lines):
-        left[line.level] = room = left.get(line.level, _MOST_KEPT) - 1
-        kept += [line] * (room >= 0)
+        kind, most = _VARYING.sub("", line.text[:200]), most_warnings if line.level == WARNING else _MOST_KEPT
+        if levels[line.level] < most and kinds[kind] < _MOST_ALIKE:
+            levels[line.level], kinds[kind] = levels[line.level] + 1, kinds[kind] + 1
+            kept.append(line)
     return tuple(reversed(kept))
 
 
@@ -66,7 +71,8 @@ def advance_events(
 ) -> Events:
     lines = [line for reading in logged for line in reading.lines if line not in events.lines]
     changes = [change for reading in varied for change in reading.changes if change not in events.changes]
+    recent = tuple(line for line in (*events.lines, *lines) if time - line.time < _KEPT_S)
     return Events(
-        latest_lines([line for line in (*events.lines, *lines) if time - line.time < _KEPT_S], _MOST_WARNINGS),
+        latest_lines(recent, _MOST_WARNINGS) if lines else recent,
         tuple(change for change in (*events.changes, *changes)[-_MOST_KEPT:] if time - change.time < _KEPT_S),
     )

@@ -12,6 +12,7 @@ from .tick import Tick
 
 _VAGUE = (UNKNOWN, "unanswered", "trigger", "server_down")
 _MOST_OPEN, _REMEMBERED_S = 8, 60.0
+_TURN_S, _SETTLED_S, _FAR_WORSE = 5.0, 10.0, 4
 
 
 class Outline(NamedTuple):
@@ -39,11 +40,15 @@ class Incident:
     tally: Tally = field(default_factory=Tally)
     warnings: dict[str, Finding] = field(default_factory=dict)
     """Those that were given while it lasted."""
+    holders: dict[str, tuple[int, float]] = field(default_factory=dict)
+    """The last that each cause named, and since when."""
     _displaced: Tick | None = None
 
     def note(self, cause: str, tick: Tick) -> None:
         self.end, self.is_over = tick.time, False
         self.ticks[cause] += 1
+        if (holder := tick.findings and tick.findings[0].blocker) and holder != self.holders.get(cause, (None,))[0]:
+            self.holders[cause] = holder, tick.time
         before = self.worst_of.get(cause, tick)
         worst = self.worst_of[cause] = max(tick, before, key=_weight)
         self._displaced = before if _names_holder(worst) < _names_holder(before) else None
@@ -82,8 +87,8 @@ class Incident:
 
     def has_had(self, finding: Finding) -> bool:
         """Whether this cause has led it before, and not with another holder."""
-        known = self.worst_of.get(finding.cause)
-        return known is not None and len({known.findings[0].blocker, finding.blocker} - {None}) < 2
+        holder, _ = self.holders.get(finding.cause, (finding.blocker, 0.0))
+        return finding.cause in self.ticks and finding.blocker in (None, holder)
 
 
 class Incidents:
@@ -121,18 +126,28 @@ class Incidents:
                 return incident
         if near and self._goes_on(near[-1], tick, cause, began):
             return near[-1]
-        seen = (each.duration_s for each in tick.findings if not each.is_fading and not near)
+        if near:
+            # A finding that never paused is as old as the stall before it.
+            is_inherited = any(began <= each.start + CLEARS_AFTER_S for each in near)
+            return Incident(tick.time if is_inherited else began, tick.time)
+        seen = (each.duration_s for each in tick.findings if not each.is_fading)
         return Incident(min([began, *(tick.time - duration_s for duration_s in seen)]), tick.time)
 
     def _goes_on(self, incident: Incident, tick: Tick, cause: str, began: float) -> bool:
-        """Whether a cause that is new to the incident is another side of the same stall."""
+        """Whether a cause or a holder that is new to the incident is another side of the same stall."""
         old, new = incident.finding, tick.findings[0] if tick.findings else None
-        if old is None or new is None or cause in _VAGUE or incident.cause in _VAGUE:
-            return not self._has_paused or old is None or new is None or old.wait == new.wait
-        if began <= incident.start + CLEARS_AFTER_S:
+        is_vague = cause in _VAGUE or incident.cause in _VAGUE
+        if old is None or new is None or (is_vague and old.wait == new.wait):
+            return True
+        if cause in incident.holders and not is_vague:  # Workers that take turns make one stall.
+            return not self._has_paused and tick.time - incident.holders[cause][1] <= _TURN_S
+        is_far_worse = old.wait != new.wait and (new.threads or 0) > _FAR_WORSE * ((old.threads or 0) + 1)
+        if (is_far_worse and tick.time - incident.start > _SETTLED_S) or (is_vague and self._has_paused):
+            return False
+        if abs(began - incident.start) <= CLEARS_AFTER_S or cause in _VAGUE:
             return True
         have_holders = any(each.blocker or each.candidates for each in (old, new))
-        return not have_holders and _is_still_seen(incident, tick)
+        return not have_holders and (is_vague or _is_still_seen(incident, tick))
 
     @staticmethod
     def _follow(incident: Incident, tick: Tick, *, has_successor: bool) -> None:

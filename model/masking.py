@@ -11,7 +11,7 @@ from functools import lru_cache
 _TOKEN = re.compile(
     r"""(?P<name> `[^`]*` | [^\W\d][\w$]* | @[\w$.]+ )
       | (?P<opens> /\*M?!\d* )
-      | (?P<comment> /\*.*?(?:\*/|\Z) | (?:--[\x00-\x20\x7f]|\#)[^\n]* )
+      | (?P<comment> /\*.*?(?:\*/|\Z) | (?:--(?=[\x00-\x20\x7f]|\Z)|\#)[^\n]* )
       | (?P<closes> \*/(?!\*) )
       | (?P<bracketed> \[[\w .]*\](?!\]) )
       | (?P<doubtful> [\[\u2018\u2019\u201c\u201d] | \$[^\s$]*\$ | \\(?![NG]) | &(?:quot|apos|\#\w+); )
@@ -21,6 +21,8 @@ _TOKEN = re.compile(
 )
 _SECRET_SETTING = re.compile(r"passw|pwd|secret|auth|token|credential")
 _PLAIN_SETTING = re.compile(r"[\w.,=+-]{0,60}")
+_GLUED_WORD = re.compile(r"\b(?!(?:[xbn]|_\w+)\Z)\w+\Z", re.IGNORECASE)
+"""One that touches a quote, other than those that introduce a literal."""
 _BACKSLASH = "'\\\\'"
 
 
@@ -80,3 +82,11 @@ def is_balanced(sql: str) -> bool:
     *closed, (_, rest) = pieces(f"{sql}\n;")
     code = "".join(text for kind, text in closed if kind == "code") + rest
     return bool(rest) and code.count("*/") <= code.count("/*")
+
+
+def is_inside_out(sql: str) -> bool:
+    """Whether a text resumes in the middle of a string or a comment, whose content then reads as SQL."""
+    if is_balanced(sql):
+        return False
+    code = [text for kind, text in pieces(sql) if kind == "code"]
+    return "*/" in "".join(code) or any(_GLUED_WORD.search(text) for text in code[:-1])

@@ -12,8 +12,10 @@ from .server_words import SERVER_WORDS
 _LONGEST_READ, _LONGEST_KEPT = 4000, 500
 _CODE = r"(?=[,;] Error_code: )"
 _OWN_ERROR = (
-    r"Duplicate entry |Table '|Table has no partition |Unknown (?:table|column|database) '|Can't find record in '"
-    r"|Cannot (?:add|delete) or update a |Lock wait timeout exceeded|Deadlock found when|The table '"
+    r"Duplicate (?:entry|column name|key name) |(?:The )?[Tt]able '|Table has no partition |Unknown \w+:? '"
+    r"|Can't (?:find|DROP|create|open|write) |Cannot (?:add|delete) or update a |Lock wait timeout exceeded"
+    r"|Deadlock found when|Operation \w+ USER failed|(?:Data too long|Data truncated|Out of range value) for column '"
+    r"|(?:Truncated i|I)ncorrect \w+ value|(?:Column|Field) '|Got error \d|Query execution was|You have an error in"
 )
 _NAME = r"[\w$#@%./:+-]{0,200}"
 
@@ -27,37 +29,43 @@ _VALUES = [
         (r"(\bunknown (?:variable|option) '[\w.-]+=).*", r"\1?'"),
         (r"(Duplicate entry )'.*'(?= for key )", r"\1?"),
         (r"(\bvalue:? )'.*'(?= for (?:column|function) )", r"\1?"),
-        (rf"(\bvalue:? )(?!for |of |is |\?).*?(?:{_CODE}|(?=' on query)|$)", r"\1?"),
-        # A replica quotes the message of the error that stopped it. One of the server's own is read as any other.
-        (r"(when reading data from binary log: )'(.*)'", r"\1(\2)"),
+        (rf"(\bvalue:? )(?!for |of |is |[?']).*?(?:{_CODE}|(?=' on query)|$)", r"\1?"),
+        # What follows may be a trigger's SIGNAL.
+        (rf"(event on table \S+;) (?!{_OWN_ERROR}|handler error).*?(?:{_CODE}|$)", r"\1 ..."),
+        # These quote another message. One of the server's own is read as any other.
+        (r"(from binary log: |Plugin \w+ reported: )'(.*)'", r"\1(\2)"),
         (rf"(\bError )'((?:{_OWN_ERROR}).*)'(?= on query)", r"\1(\2)"),
+        (r"(\bError )'.*'(?= on query)", r"\1?"),
+        (rf"(row event: )'((?:{_OWN_ERROR}).*)'", r"\1(\2)"),
     )
 ]
 _OBJECT = (
     "file|writing|reading|table|for key|index|column|for user|database|channel|plugin|log|transaction|socket|"
-    "version|host|master|source|engine|tablespace|directory|server on|stat of|function"
+    "version|host|master|source|engine|tablespace|directory|server on|"
+    "column name|key name|collation|type|drop|for column|stat of|function"
 ).replace(" ", r"\ ")
 _COUNTED = (
     "errno|errcode|error|error number|code|error_code|signal|position|pos|end_log_pos|page|page number|space|lsn|"
-    "thread|line|row|port|worker|process|pid|connection|retry-time|maximum-retries|retries|attempt|flushed|evicted|size"
+    "thread|line|row|port|worker|process|pid|connection|retry-time|maximum-retries|retries|attempt|flushed|evicted|size|column"
 ).replace(" ", r"\ ")
 _TOKEN = re.compile(
     rf"""(?P<kept>
             (?<![\w'])(?:{_OBJECT}):?\ '{_NAME}'(?:@'{_NAME}')?(?![\w'])
-          | (?<![\w'])'(?:\.?/[\w$#@./+-]{{1,300}}|(?:--)?[a-z_-]+=\?)'(?![\w'])
+          | \b(?:open|create|to|from|of|in|at|library)\ '\.?/[\w$#@./+-]{{1,300}}'(?![\w'])
+          | '(?:--)?[a-z_-]+=\?' | (?<=['?]\ to\ )'[a-z]+_[a-z_]+'
           | \bunknown\ (?:option|variable)\ '[a-z_-]+'
           | `[\w$\#./-]{{1,200}}`
           | (?<![\w/:@.])\.{{0,2}}/[\w$#@+-][\w$#@./+-]*
           | (?<=Scheduler:\ )\[{_NAME}\]\.?\[{_NAME}\]
           | \btable\ [\w$]+[./][\w$#]+(?=[;,\ ]|$)
           | \bin\ '[\w$]+'(?=,\ Error_code)
-          | \b[\w-]+\.\d{{6}}\b | \b\w+\.(?:cc|ic|c|h)\b(?::\d+)? | \bMY-\d{{6}}\b | password:\ YES\b
+          | \b[\w-]*bin(?:log)?\.\d{{6}}\b | \b\w+\.(?:cc|ic|c|h)\b(?::\d+)? | \bMY-\d{{6}}\b | password:\ YES\b
           | \b\d+\.\d+\.\d+-MariaDB[\w+~-]* | \b[a-z]+_rows_v\d\b
           | \(mysqld\ \d+\.\d+\.\d+[\w.+~-]*\)
           | \b(?:{_COUNTED})(?::\ ?|\ ?=\ ?|\ )-?\d{{1,12}}(?:/\d+)?(?![\w@-]|\.\w) | \(\d{{1,4}}(?=\)|\ ["(])
           | \b\d{{1,12}}(?:\.\d+)?\ ?(?:%|(?:ms|secs?|seconds|minutes|bytes|[KMG]i?B|pages|rows|lines|iterations)\b) )
       | (?P<reason> (?<=\d\ )"[A-Za-z][a-z /]{{3,60}}" )
-      | (?P<quoted> (?<!\w)'(?:.*'(?!\w)|.*) | ".*"? | ` )
+      | (?P<quoted> (?<!\w)'(?:.*?'(?![\w'])|.*) | "(?:.*?"(?![\w"])|.*) | ` )
       | (?P<word> [^\s,;:()\[\]!=?'"`]+(?:'(?:t|s|re)\b)? )""",
     re.VERBOSE | re.IGNORECASE,
 )

@@ -2,10 +2,10 @@
 
 import re
 
-from .masking import pieces
+from .masking import is_balanced, pieces
 from .text import printable
 
-_LINE_END = re.compile(r"\r\n|[\r\n]")
+_LINE_END, _SPACING = re.compile(r"\r\n|[\r\n]"), re.compile(r"[\t\r]")
 
 
 def commented(text: str) -> str:
@@ -23,25 +23,20 @@ def one_line(sql: str) -> str:
     return " ".join(sql.split())
 
 
-def why_not_runnable(sql: str, *, may_be_cut: bool) -> str | None:
-    if may_be_cut:
-        return "it may be cut short"
-    parts = list(pieces(sql.strip().removesuffix(";")))
-    code = "".join(text for kind, text in parts if kind == "code")
-    if ";" in code or "\\" in code:  # The client takes a backslash for a command of its own.
-        return "it is more than one statement"
-    # A terminal changes a carriage return, and obeys other control characters.
-    exact = "".join(text if kind == "string" else text.replace("\r\n", "\n").rstrip("\r") for kind, text in parts)
-    if "\ufffd" in exact or not re.sub("[\n\t]", "", exact).isprintable():
-        return "it has characters that a terminal would change"
-    return None
-
-
 def to_paste(sql: str, *, may_be_cut: bool) -> tuple[str, str]:
     """A statement with its lines, since a line's end also ends a comment. Also what to call it."""
-    if why := why_not_runnable(sql, may_be_cut=may_be_cut):
-        return commented(sql), f"the statement as a comment, since {why},"
-    return sql.strip().replace("\r\n", "\n"), "the statement"
+    # The client takes a tab for a wish to complete a word, and a terminal changes a carriage return.
+    parts = [(kind, text if kind == "string" else _SPACING.sub(" ", text)) for kind, text in pieces(sql.strip())]
+    text, code = "".join(text for _, text in parts), "".join(text for kind, text in parts if kind == "code")
+    if may_be_cut or "/* */" in sql or not is_balanced(sql):  # Masking a comment hides the length that would tell.
+        why = "it may be cut short"
+    elif ";" in code.removesuffix(";") or "\\" in code:  # The client takes a backslash for a command of its own.
+        why = "it is more than one statement"
+    elif "\ufffd" in text or not text.replace("\n", "").isprintable():
+        why = "it has characters that a terminal would change"
+    else:
+        return text, "the statement"
+    return commented(sql), f"the statement as a comment, since {why},"
 
 
 def pattern_to_paste(statement: str) -> str:

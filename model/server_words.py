@@ -49,18 +49,18 @@ SERVER_WORDS = frozenset(
     enum environment epoch equal equivalent er err errcode errno error errors escape establish establishing
     estimated etc even event events every everywhere evicted exactly examine examining exceed exceeded exceeding
     exceeds except exception exceptions exchange exclusive exec execute executed executing execution exist existing
-    exists exit exiting expect expected expiration expire expired explain explicit explicitly expression expressions
-    extend extended extension extensions extent external extra extract extracting extraction factor fail failed
-    failover fails failure failures fallocate family far fast faster fatal feature federated feedback fetch fetched
-    fetching fewer field fields file filename filepath files filter filtering filters find finish finished fips
-    firewall first fix fixed fixing flag flags float flow flush flushed flushes flushing follow following font for
-    forbidden force forced forcefully forcing foreign form format found fragment frame free freed frm from fsync fts
-    full fulltext fully func function functional functions further future ga galera gaps gb general generate
-    generated generating generation geographic geojson geometries geometry get gets getting gib gis given giving
-    global going good got gpl grant granted greater group grouping groups gtid gtids ha had halted handle handled
-    handler handlers handles handling handshake happen hardware has hash hasn have haven having header heap heaps
-    heartbeat held help hence here heuristic hidden high higher highest hint hints historical history hit hmac
-    holding hole homepage host hostname hosts how however http https hung hypergraph i ib ibd ibdata ibuf id
+    exists exit exiting expect expected expelled expiration expire expired explain explicit explicitly expression
+    expressions extend extended extension extensions extent external extra extract extracting extraction factor fail
+    failed failover fails failure failures fallocate family far fast faster fatal feature federated feedback fetch
+    fetched fetching fewer field fields file filename filepath files filter filtering filters find finish finished
+    fips firewall first fix fixed fixing flag flags float flow flush flushed flushes flushing follow following font
+    for forbidden force forced forcefully forcing foreign form format found fragment frame free freed freeing frm
+    from fsync fts full fulltext fully func function functional functions further future ga galera gaps gb general
+    generate generated generating generation geographic geojson geometries geometry get gets getting gib gis given
+    giving global going good got gpl grant granted greater group grouping groups gtid gtids ha had halted handle
+    handled handler handlers handles handling handshake happen hardware has hash hasn have haven having header heap
+    heaps heartbeat held help hence here heuristic hidden high higher highest hint hints historical history hit hmac
+    holding hole homepage host hostname hosts hours how however http https hung hypergraph i ib ibd ibdata ibuf id
     identical identified identifier identifies idle ids if ignore ignored ignoring illegal image immediately
     implementation implemented implicit implicitly implies import imported importing impossible in inappropriate
     incident include included includes including incompatible incomplete inconsistency inconsistent incorrect

@@ -15,12 +15,12 @@ _EVENTS = (
 _OUTLINES = (
     "SELECT time, stop, is_over <> 0, peak, CAST(harm AS REAL), substr(title, 1, 100), substr(text, 1, 1000) "
     f"FROM incidents WHERE {' AND '.join(map(is_time, ('time', 'stop', 'peak')))} "
-    "AND typeof(title) || typeof(text) = 'texttext' AND stop >= ? AND time <= ? ORDER BY time DESC LIMIT ?"
+    "AND typeof(title) || typeof(text) = 'texttext' AND stop >= ? AND time <= ? ORDER BY stop DESC LIMIT ?"
 )
 
 
 def read_outlines(reader: Reader, start: float, end: float, most: int = _MOST_EVENTS) -> list[Outline]:
-    """The latest incidents that reach into that time, oldest first."""
+    """Of the incidents that reach into that time, those that ended last."""
     return [Outline(*row) for row in reversed(reader.optional_rows(_OUTLINES, start, end, most))]
 
 

@@ -16,25 +16,15 @@ _FILE_FAILED = OSError(errno.EIO, "the file cannot be written")
 class Outlet:
     """A reader may stop, a terminal may be held with Ctrl-S, and a file's filesystem may be frozen."""
 
-    def __init__(self, descriptor: int, most_bytes: int) -> None:
-        self._descriptor, self._most_bytes = descriptor, most_bytes
+    def __init__(self, descriptor: int, most_bytes: int, *, goes_on: bool = False) -> None:
+        """One that `goes_on` loses only what could not be written, as while a disk is full."""
+        self._descriptor, self._most_bytes, self._goes_on = descriptor, most_bytes, goes_on
+        self._is_file = stat.S_ISREG(os.fstat(descriptor).st_mode)
         self._queue: deque[bytes] = deque()
         self._queued, self._changed = 0, threading.Condition()
         self._copier: subprocess.Popen[bytes] | None = None
         self.error: OSError | None = None
         """What ended the writing for good."""
-        if stat.S_ISREG(os.fstat(descriptor).st_mode):
-            # A thread that hangs in a write to a file would keep dbtop from exiting. A child can be left behind.
-            self._copier = subprocess.Popen(
-                ["cat"],
-                stdin=subprocess.PIPE,
-                stdout=descriptor,
-                stderr=subprocess.DEVNULL,
-                env=child_environment(),
-                start_new_session=True,
-            )
-            assert self._copier.stdin
-            self._descriptor = self._copier.stdin.fileno()
         threading.Thread(target=self._write, daemon=True).start()
 
     def offer(self, data: bytes) -> bool:
@@ -61,10 +51,25 @@ class Outlet:
                 self._changed.wait_for(lambda: self._queue)
                 rest = data = self._queue.popleft()
             try:
+                descriptor = self._copiers_input() if self._is_file else self._descriptor
                 while rest:
-                    rest = rest[os.write(self._descriptor, rest) :]
+                    rest = rest[os.write(descriptor, rest) :]
             except OSError as error:
-                self.error = _FILE_FAILED if self._copier else error
+                self.error = None if self._goes_on else _FILE_FAILED if self._copier else error
             with self._changed:
                 self._queued -= len(data)
                 self._changed.notify_all()
+
+    def _copiers_input(self) -> int:
+        """A thread that hangs in a write to a file would keep dbtop from exiting. A child can be left behind."""
+        if self._copier is None or (self._goes_on and self._copier.poll() is not None):
+            self._copier = subprocess.Popen(
+                ["cat"],
+                stdin=subprocess.PIPE,
+                stdout=self._descriptor,
+                stderr=subprocess.DEVNULL,
+                env=child_environment(),
+                start_new_session=True,
+            )
+        assert self._copier.stdin
+        return self._copier.stdin.fileno()

@@ -21,7 +21,6 @@ from .packets import Row as Cells
 from .packets import cells, connection_of
 from .process_list import AT_WORK, is_idle
 from .sessions import session_of
-from .torn_texts import TornTexts
 
 _DIGESTS = (
     "SELECT THREAD_ID, DIGEST_TEXT FROM performance_schema.events_statements_current "
@@ -41,7 +40,7 @@ class Active(NamedTuple):
 
 class ActiveReader:
     def __init__(self, context: Context) -> None:
-        self._context, self._prepared, self._torn = context, HiddenPrepared(), TornTexts()
+        self._context, self._prepared = context, HiddenPrepared()
         self._has_threads = False
         self._answers_s: deque[float] = deque(maxlen=8)
         self._cut: dict[int | None, str] = {}
@@ -124,8 +123,7 @@ class ActiveReader:
             return None
         if session.time_s < 2 and (session.query or "").startswith(TAG):  # A colleague's dbtop.
             return None
-        if self._has_threads and session.query and not session.time_s and self._torn.is_torn(session.query):
-            session = replace(session, query=None)
+        session = self._context.sql.processes.torn.cleaned(session) if self._has_threads else session
         found = row_of(session, row[9], *self._context.identities.of(session.id))
         statement = found.work.statement or ""
         is_cut = len((session.query or "").encode()) >= LISTED_LENGTH or statement.endswith("? ...")

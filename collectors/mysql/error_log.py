@@ -32,6 +32,8 @@ class _ErrorLogReader:
         self._context = context
         self._file: tuple[int, int] | None = None
         """Its descriptor and how far it has been read. It stays open, for the last words of a server that dies."""
+        self._has_backlog = True
+        """The file has just been opened, and its lines may be of any age."""
         self._since, self._table_due = time.time() - _RECENT_S, 0.0
 
     def __del__(self) -> None:
@@ -45,7 +47,7 @@ class _ErrorLogReader:
         if other is not None or (self._file and not os.fstat(self._file[0]).st_nlink and not self._is_written()):
             self._close()
         if other is not None:
-            self._file = other, 0
+            self._file, self._has_backlog = (other, 0), True
             lines += self._from_file()
         elif self._file is None:
             lines += self._from_table()
@@ -86,8 +88,9 @@ class _ErrorLogReader:
         grave = (_line_at(text, mark.start()) for mark in _GRAVE.finditer(text, 0, tail))
         lines = [decode(line) for line in (*deque(grave, maxlen=1000), *text[tail:].split(b"\n"))]
         error_s = zone_error_s(lines, found.st_mtime)
-        for line in parse_log(lines, found.st_mtime + error_s if offset else 0.0):
-            if offset or line.time - error_s >= self._since:
+        is_new, self._has_backlog = not self._has_backlog, False
+        for line in parse_log(lines, found.st_mtime + error_s if is_new else 0.0):
+            if is_new or line.time - error_s >= self._since:
                 yield replace(line, time=round(line.time - error_s, 3))
 
     def _from_table(self) -> Iterator[LogLine]:

@@ -1,5 +1,6 @@
 """Which server is meant: its process on this box, if it has one, and its socket."""
 
+import math
 import os
 import threading
 import time
@@ -31,6 +32,7 @@ class Located(NamedTuple):
 
 
 class _Claim(NamedTuple):
+    host: str | None
     ports: frozenset[str]
     started_s: float
     """Since the box booted."""
@@ -87,7 +89,7 @@ class Locator:
     def saw_server(self, settings: Mapping[str, str], uptime_s: int | None) -> None:
         """What the server says of itself, which alone tells its process from others whose files are hidden."""
         ports = frozenset(filter(None, map(settings.get, ("port", "admin_port", "extra_port"))))
-        self._claim = _Claim(ports, time.clock_gettime(time.CLOCK_BOOTTIME) - (uptime_s or 0))
+        self._claim = _Claim(settings.get("hostname"), ports, time.clock_gettime(time.CLOCK_BOOTTIME) - (uptime_s or 0))
         if self._located.process is None:
             self._search_after = 0.0
 
@@ -147,7 +149,9 @@ class Locator:
         port = str(self.settings.port)
         if (claim := self._claim) is None:
             return next((process for process in owners if f"--port={port}" in arguments_of(process)), None)
-        fitting = [p for p in owners if -2 <= claim.started_s - p.started / _TICKS_A_SECOND <= _STARTING_S]
+        # A script may have run for long before it became the server.
+        most_s = math.inf if len(owners) == 1 and claim.host == os.uname().nodename else _STARTING_S
+        fitting = [p for p in owners if -2 <= claim.started_s - p.started / _TICKS_A_SECOND <= most_s]
         if len(fitting) > 1:
             fitting = [process for process in fitting if f"--port={port}" in arguments_of(process)]
         return fitting[0] if len(fitting) == 1 and port in claim.ports else None

@@ -16,6 +16,7 @@ from ...model.versions import has_performance_schema, is_mariadb
 from .channel import Channel, whole
 from .packets import Row, cells
 from .status import read_counters
+from .torn_texts import TornTexts
 
 # Each has the process list's eight columns, and then the OS thread, its name and performance_schema's id for it.
 THREADS = (
@@ -62,6 +63,7 @@ class ProcessList:
         self._cut: dict[_Call, int] = {}
         """The statements that the last list cut short, with their ages."""
         self._beginnings: dict[_Call, str] = {}
+        self.torn = TornTexts()
         self.may_block = False
         """The last list came from a statement that can hold up other sessions, and so is to be sent rarely."""
 

@@ -16,6 +16,8 @@ from .sessions import session_of
 from .status import read_counters
 
 _ASK_AGAIN_S = 10.0
+_HANG_SHOWS_S = 5.0
+_HELD_BACK = "The replica's status is not read for now: a replication thread stays in a write, and that would wait too."
 _TRIES, _TRY_GAP_S = 8, 0.01
 # In these a replication thread writes a file of its own, and holds a mutex that the status statement needs.
 _WRITES_FILE = rb"Queueing \w+ event to the relay log|Flushing relay log|After apply log event"
@@ -36,17 +38,33 @@ class _ReplicationReader:
     def __init__(self, context: Context) -> None:
         self._context, self._due, self._was_replica = context, 0.0, False
         self._budget = Budget(0.02, burst_s=0.3, longest_pause_s=120)
+        self._held_since: float | None = None
 
     def read(self) -> Iterator[ReplicationReading]:
         context = self._context
+        self._held_since = None if context.plan.storage_hangs else self._held_since
         if time.monotonic() < self._due or context.plan.storage_hangs or not self._budget.allows():
             return
         with context.sql.borrowed() as channel:
-            if channel is None or (rows := self._once_no_writer_hangs(channel)) is None:
+            if channel is None:
                 return
+            if (rows := self._once_no_writer_hangs(channel)) is None:
+                self._held_since = self._held_since or time.monotonic()
+                if time.monotonic() - self._held_since < _HANG_SHOWS_S:
+                    return
+                if context.locator.locate().process is None:
+                    channel.notes[_HELD_BACK] = _HELD_BACK
+                    return
+                rows = self._status(channel)  # The threads' states would have shown a hang by now, so it is only busy.
+            self._held_since = None
+            channel.notes.pop(_HELD_BACK, None)
             if rows or self._was_replica:
                 yield ReplicationReading(time.monotonic(), tuple(map(channel_of, rows)))
             self._due, self._was_replica = 0.0 if rows else time.monotonic() + _ASK_AGAIN_S, bool(rows)
+
+    def _status(self, channel: Channel) -> list[dict[str, str | None]]:
+        with self._budget.charged():
+            return read_replica_status(channel, self._context.sql.settings) or []
 
     def _once_no_writer_hangs(self, channel: Channel) -> list[dict[str, str | None]] | None:
         """The statement would wait for a thread that hangs in a write, and take dbtop's only connection with it.
@@ -63,8 +81,7 @@ class _ReplicationReader:
                     before, written = written, read_counters(channel, _REDO_WRITTEN)
                     stuck = stuck if before in (None, written) else {}
                 if not stuck:
-                    with self._budget.charged():
-                        return read_replica_status(channel, self._context.sql.settings) or []
+                    return self._status(channel)
             time.sleep(_TRY_GAP_S)
         return None
 

@@ -12,7 +12,7 @@ from .channel import Channel, whole
 from .packets import Row, rows_of
 from .process_list import ProcessList, is_idle
 
-_MOST_LOCKS = 20_000
+_MOST_LOCKS, _CROWD = 20_000, 256
 _NOT_IDLE = "PROCESSLIST_COMMAND <> 'Sleep'"
 THREAD_IDS = "SELECT ID, TID FROM information_schema.PROCESSLIST"
 METADATA_LOCKS = (
@@ -34,6 +34,7 @@ class SessionsReader:
         channel, processes = self._channel, self._processes
         with channel.lock:
             packets = processes.from_performance_schema(settings, "TRUE" if has_idle else _NOT_IDLE)
+            is_of_schema = packets is not None
             if packets is not None:
                 rows = rows_of(packets)
                 self._session_of_thread = {row[10]: whole(row[0]) for row in rows if row[10]}
@@ -42,6 +43,9 @@ class SessionsReader:
                 rows = [processes.row(packet) for packet in packets if has_idle or not is_idle(packet)]
             at = time.monotonic()
         sessions = [session_of(row) for row in rows if whole(row[0]) != channel.id]
+        if is_of_schema:  # In a crowd, those that have lasted are waiting, and their texts stand still.
+            is_crowd = sum(session.query is not None for session in sessions) > _CROWD
+            sessions = [s if is_crowd and s.time_s else processes.torn.cleaned(s) for s in sessions]
         if wants_tids and may_use_temporary_table and is_mariadb(settings) and not self._session_of_thread:
             tids = read_thread_ids(channel)
             sessions = [replace(session, tid=tids.get(session.id)) for session in sessions]

@@ -15,13 +15,15 @@ _PLAIN_SCHEMA = re.compile(r"[^`;\\]+")
 # Each could end the statement, or mean to the client what it does not to the server.
 _RISKY = re.compile(r"[;\\#]|--|/\*|\*/")
 _QUOTED = re.compile(r"""('[^']*'|"[^"]*"|`[^`]*`)""")
-_CONDITION = r"(?: (?P<condition>(?:WHERE|ORDER BY|LIMIT)\b.*?))?"
+_CONDITION = r"(?: ?\b(?P<condition>(?:WHERE|ORDER BY|LIMIT)\b.*?))?"
+_LOCKS = r"(?:FOR (?:UPDATE|SHARE)|LOCK IN SHARE MODE)"
+_REFUSED = re.compile(rf"\b(?:{_LOCKS}|UPDATE|DELETE)\b", re.IGNORECASE)
 _OPTIONS = r"(?: (?:LOW_PRIORITY|QUICK|IGNORE))*"
 _READ, *_WRITES = (
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        r"(?P<read>(?:\(|(?:SELECT|WITH|TABLE)\b).*?)(?: (?:FOR (?:UPDATE|SHARE)|LOCK IN SHARE MODE)\b.*)?",
-        rf"UPDATE{_OPTIONS} (?P<tables>.+?) SET .+?{_CONDITION}",
+        rf"(?P<read>(?:\(|(?:SELECT|WITH|TABLE)\b).*?)(?: {_LOCKS}(?: OF \S+| NOWAIT| SKIP LOCKED| WAIT \d+)*)?",
+        rf"UPDATE{_OPTIONS} (?P<tables>.+?) ?\bSET\b.+?{_CONDITION}",
         rf"DELETE{_OPTIONS}(?: [^ ].*?)?? FROM (?:.+? USING (?!\())?(?P<tables>.+?){_CONDITION}(?: RETURNING .*)?",
     )
 )
@@ -65,7 +67,8 @@ def _as_select(line: str) -> str | None:
     """Without a locking clause, which a read-only transaction refuses."""
     outline = _outline(line)
     if read := _READ.fullmatch(outline):
-        return line[: read.end("read")]
+        select = line[: read.end("read")]
+        return None if _REFUSED.search(_QUOTED.sub(" ", select)) else select
     if write := next(filter(None, (pattern.fullmatch(outline) for pattern in _WRITES)), None):
         parts = (line[slice(*write.span(name))] for name in ("tables", "condition") if write[name])
         return f"SELECT * FROM {' '.join(parts)}"
@@ -75,9 +78,9 @@ def _as_select(line: str) -> str | None:
 def _outline(line: str) -> str:
     """The line with all that is in quotes or parentheses blanked, so that only its own clauses match."""
     depth, chars = 0, []
-    for char in _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), line):
+    for char in _QUOTED.sub(lambda quoted: "~" * len(quoted[0]), line):
         depth -= char == ")"
-        chars.append("_" if depth > 0 else char)
+        chars.append("~" if depth > 0 else char)
         depth += char == "("
     return "".join(chars)
 

@@ -57,7 +57,10 @@ def test_galeras_limit_is_the_nodes_own(interval, queue, node):
         return {"wsrep_local_recv_queue": queue, "wsrep_cluster_size": 3}
 
     facts = facts_of({"version": "8.0.36-28.1", "wsrep_flow_control_interval": interval}, counters)
-    assert flow_control.check(with_lead(facts, wsrep_flow_control_paused_ns=1e9), {"paused_share": 0.3}).object == f"{node} node"
+    assert (
+        flow_control.check(with_lead(facts, wsrep_flow_control_paused_ns=1e9), {"paused_share": 0.3}).object
+        == f"{node} node"
+    )
 
 
 @pytest.mark.parametrize("free", [0, 5 << 20])

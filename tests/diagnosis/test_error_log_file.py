@@ -84,3 +84,12 @@ def test_a_start_that_fails_says_why(flavour):
         assert server.process.wait(60)
         record = watcher.first(lambda r: causes(r)[:1] == ["server_down"], "it", time.monotonic() + 1)
     assert "unknown variable 'innodb-no-such-thing=?'" in str(record["findings"]) and "hunter2" not in str(record)
+
+
+def test_nor_in_a_flood_of_other_errors_nor_as_the_first_line_of_a_file(followed):
+    server, lines = followed
+    os.truncate(server.log, 0)
+    lines()
+    server.log.write_text("12:00:00 UTC - mysqld got signal 11 ;\n")
+    log(server, "ERROR", "Disk is full", *(f"Duplicate entry '{n}' for key 'PRIMARY'" for n in range(200)))
+    assert {"The server crashed: got signal 11", "Disk is full"} <= set(errors(lines()))

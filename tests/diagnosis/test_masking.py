@@ -29,6 +29,7 @@ from lab.servers import Server
         ("SELECT '{\\\"a\\\": 1}', 'c:\\\\' FROM t", "SELECT ?, ?..."),
         ("SELECT 'a' LIKE 'b' ESCAPE '\\\\' FROM t", "SELECT ? LIKE ? ESCAPE ? FROM t"),
         ("SELECT 'O/'Brien secret'", "SELECT ?..."),
+        ("UPDATE t --\nSET a = 'one\nsecret'", "UPDATE t /* */\nSET a = ?"),
         ("SELECT &quot;secret&quot;", "SELECT ?..."),
         ("SELECT [a b], 'x' FROM [t]", "SELECT [a b], ? FROM [t]"),
         ("select sleep(9) as [it's], 'secret'", "select sleep(?) as ?..."),

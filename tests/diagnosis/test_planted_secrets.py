@@ -34,6 +34,8 @@ MESSAGES = (
     "Incorrect integer value: '{}' for column 'age' at row 1",
     "Truncated incorrect DOUBLE value: '{}'",
     "unknown variable 'report_password={}'",
+    "Could not execute Write_rows event on table shop.t; see /users/{0}, code {0}, Error_code: 1644; handler error",
+    "Cannot convert string '/a/{}' from binary to utf8mb4",
     "A message of some later release, about {} and more",
 )
 
@@ -167,6 +169,8 @@ def test_messages_wherever_they_are_cut(message, cut):
         "Error_code: 1032; handler error HA_ERR_KEY_NOT_FOUND; the event's master log binlog.000001, end_log_pos 812",
         "InnoDB: page_cleaner: 1000ms intended loop took 4013ms. The settings might not be optimal. "
         "(flushed=1438 and evicted=0, during the time.)",
+        "Error (Duplicate column name 'note') on query. Default database: 'shop'. Query: ...",
+        "Error while setting value ? to 'sql_mode'.",
         "InnoDB: Operating system error number 28 in a file operation.",
         "mariadbd: Table './shop/t' is marked as crashed and should be repaired",
         "mariadbd: Table 'shop.gone' doesn't exist",
@@ -185,4 +189,6 @@ def test_only_the_value_goes():
         "Got fatal error 1236 from master when reading data from binary log: {}Could not find first log file name{}"
     )
     assert masked_message(purged.format(*"''")) == purged.format(*"()")
+    assert "expelled" in masked_message("Plugin group_replication reported: 'Member was expelled from the group'")
+    assert masked_message("Error 'Can't DROP 'k'; check that it exists' on query.").startswith("Error (Can't DROP 'k';")
     assert masked_message("unknown variable 'innodb_foo=1'.") == "unknown variable 'innodb_foo=?'"

@@ -28,6 +28,8 @@ RISKY = [
     "SELECT `open",
     f"SELECT 1 FROM sbtest1 WHERE id IN ({'1, ' * 400}",
     "COMMIT",
+    "SELECT 1 FOR UPDATE UNION SELECT 2",
+    "WITH a AS (SELECT 1) DELETE FROM sbtest1",
     "INSERT INTO sbtest1 (k) VALUES (1)",
 ]
 
@@ -56,6 +58,7 @@ def test_plain_literals_are_kept_and_others_are_left_to_fill_in():
         ("update ignore a join b using (id) set a.x = 1", "SELECT * FROM a join b using (id)"),
         ("DELETE FROM orders -- note\nWHERE state='test'", "SELECT * FROM orders WHERE state='test'"),
         ("DELETE a FROM a JOIN b USING (id) WHERE b.x", "SELECT * FROM a JOIN b USING (id) WHERE b.x"),
+        ("UPDATE t SET a='x'WHERE id=1", "SELECT * FROM t WHERE id=1"),
         ("DELETE FROM a USING a, b WHERE a.x = b.x", "SELECT * FROM a, b WHERE a.x = b.x"),
         ("SELECT a FROM t WHERE b = 'for update' FOR UPDATE NOWAIT", "SELECT a FROM t WHERE b = 'for update'"),
     ],

@@ -9,6 +9,7 @@ from itertools import pairwise
 
 import pytest
 
+from dbtop.system.outlet import Outlet
 from lab.disks import LoopDisk
 from lab.needs import until
 from lab.programs import DBTOP, NO_SERVER, dbtop, running
@@ -73,3 +74,14 @@ def test_the_metrics_show_when_nothing_is_written(tmp_path):
     flags = ("--count=5", "--min-free=1000T", "--metrics", tmp_path / "m.prom")
     assert "Recording waits for" in dbtop("record", tmp_path / "r", *QUICKLY, *flags, status=1).stderr
     assert written_at(tmp_path / "m.prom") == 0
+
+
+def test_messages_go_on_once_their_disk_has_room_again():
+    with LoopDisk(16) as disk, (path := disk.mount / "nohup.out").open("ab") as said:
+        outlet = Outlet(said.fileno(), 1 << 20, goes_on=True)
+        with disk.full():
+            outlet.offer(b"lost\n" * 10_000)
+            until(lambda: outlet._copier and outlet._copier.poll(), "the write to fail")
+        outlet.offer(b"later\n")
+        outlet.close(None)
+        assert path.read_text().endswith("later\n")

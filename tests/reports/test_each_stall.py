@@ -77,6 +77,24 @@ def test_the_same_cause_with_another_holder_is_another_stall(report_of):
     assert timeline(report_of(stalls, 80)) == [("row_lock", "9", "1"), ("row_lock", "5", "2")]
 
 
+def test_a_stall_between_two_of_another_cause_is_not_lost(report_of):
+    stalls = [
+        (10, 60, "row_lock", 1, lambda _: 2),
+        (40, 70, "global_lock", 2, lambda _: 200),
+        (55, 99, "row_lock", 3, lambda _: 2),
+    ]
+    assert timeline(report_of(stalls, 110)) == [
+        ("row_lock", "2", "1"),
+        ("global_lock", "200", "2"),
+        ("row_lock", "2", "3"),
+    ]
+
+
+def test_a_holder_that_takes_over_without_a_pause_has_its_own_time(report_of):
+    stalls = [(10, 100, "row_lock", 1, lambda _: 2), (96, 110, "row_lock", 2, lambda _: 200)]
+    assert re.search(r"20[02] connections were held up for 1\d s", report_of(stalls, 120))
+
+
 def test_a_late_peak_counts(report_of):
     stalls = [(10, 200, "row_lock", 1, lambda age: 60 if 100 <= age < 110 else 3)]
     assert timeline(report_of(stalls, 220)) == [("row_lock", "60", "1")]

@@ -16,7 +16,10 @@ NOTED = "DELETE FROM orders -- note\nWHERE state = 'test'"
     [
         (to_paste(NOTED, may_be_cut=False)[0], 2),
         (to_paste(NOTED.replace("\n", "\r\n").replace("--", "#"), may_be_cut=False)[0], 2),
-        (to_paste("DELETE FROM orders WHERE state = 'two\n\tlines'", may_be_cut=False)[0], 2),
+        (to_paste("DELETE FROM orders WHERE state = 'two\nlines'", may_be_cut=False)[0], 2),
+        (to_paste("DELETE\tFROM orders --\nWHERE state = 'test'", may_be_cut=False)[0], 2),
+        (to_paste("SELECT 1 --\n; DELETE FROM orders", may_be_cut=False)[0], 3),
+        (to_paste("DELETE FROM orders /* */", may_be_cut=False)[0], 3),
         (to_paste("DELETE FROM orders\nWHERE id > 0", may_be_cut=True)[0], 3),
         (to_paste("SELECT 1 -- a\r; DELETE FROM orders", may_be_cut=False)[0], 3),
         (to_paste("SELECT 1; DELETE FROM orders", may_be_cut=False)[0], 3),
@@ -26,7 +29,7 @@ NOTED = "DELETE FROM orders -- note\nWHERE state = 'test'"
     ],
 )
 def test_a_pasted_statement_deletes_no_more_than_the_original(server, copied, left):
-    rows = "(1, 'test'), (2, 'paid'), (3, 'two\\n\\tlines')"
+    rows = "(1, 'test'), (2, 'paid'), (3, 'two\\nlines')"
     server.session("DROP TABLE IF EXISTS orders", "CREATE TABLE orders (id INT, state TEXT)").close()
     server.sql(f"INSERT INTO sbtest.orders VALUES {rows}")
     client = [tool("mariadb"), "--no-defaults", "-uroot", "--force", "-S", server.socket, "sbtest"]

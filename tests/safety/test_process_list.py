@@ -97,7 +97,14 @@ def test_a_procedures_statements_are_not_garbled():
 
 def test_each_way_of_tearing_is_told_and_like_statements_are_not():
     old, new, texts = "UPDATE t SET note = 'a secret' WHERE id = i", "DELETE FROM u WHERE j", TornTexts()
-    whole = [old, new, "SELECT c FROM t1 WHERE id = ?", "SELECT c FROM t2 WHERE id = ?", "SELECT 'it''s' -- don't"]
+    whole = [
+        old,
+        new,
+        "SELECT c FROM t1 WHERE id = ?",
+        "SELECT c FROM t2 WHERE id = ?",
+        "SELECT 'it''s' -- don't",
+        "INSERT INTO t VALUES (_binary'",
+    ]
     assert not any(texts.is_torn(text) for text in whole * 5)
     torn = ["COMMIT" + old[6:], new + old[len(new) :], old[: len(new)], old[:6], "SELECT 1 AS unknown_text" + old[24:]]
     assert all(map(texts.is_torn, torn))

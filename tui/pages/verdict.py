@@ -9,6 +9,7 @@ from ...model.tick import Tick
 from ..context import RenderContext
 from ..lines import Line, heading, wrapped
 
+_GOES_ON_S = 5.0  # One that a gap cut off never gets its end.
 _RECENT_HICCUPS_S, _MOST_LOG_LINES, _MOST_LOGGED_WARNINGS = 120, 20, 6
 
 
@@ -23,7 +24,7 @@ def not_the_present(context: RenderContext) -> list[Line]:
             " NO DATA ",
             f"Nothing was recorded for {duration(round(present.silent_s))}. Is the recorder running?",
         )
-    elif (incident := present.incident) and incident.is_over:
+    elif (incident := present.incident) and (incident.is_over or present.time - incident.end > _GOES_ON_S):
         text = f"There was a stall meanwhile: {incident.title} at {fields.clock(incident.start)}. L returns to now."
     elif incident:
         badge, role = " STALL NOW ", "alarm"
