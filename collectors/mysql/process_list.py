@@ -29,9 +29,7 @@ _OPEN_TO_ALL = (
     "FROM performance_schema.processlist WHERE {}"
 )
 AT_WORK = "PROCESSLIST_COMMAND NOT IN ('Sleep', 'Daemon')"
-_BEGINNINGS = (
-    f"SELECT ID, LEFT(INFO, {LISTED_LENGTH}), LENGTH(INFO) FROM information_schema.PROCESSLIST WHERE ID IN ({{}})"
-)
+_BEGINNINGS = "SELECT ID, LEFT(INFO, {}), LENGTH(INFO) FROM information_schema.PROCESSLIST WHERE ID IN ({})"
 # The command, its time, no state and no statement, and MariaDB's progress.
 _IDLE_ROW = re.compile(rb"\x05Sleep[\x01-\x0b]\d+[\x00\xfb]\xfb(?:\x050\.000)?\Z")
 _TRAFFIC = ("bytes_received", "questions")
@@ -150,12 +148,13 @@ class ProcessList:
         if time.monotonic() < self._measure_at:
             return set()
         self._measure_at = time.monotonic() + _MEASURED_EVERY_S
-        query, starts = _BEGINNINGS.format(",".join(str(number) for number, _ in calls)), dict(calls)
+        length = max(LISTED_LENGTH, min(LONGEST_READ, _BULK_BYTES // 8 // len(calls)))  # It may begin with a comment.
+        query, starts = _BEGINNINGS.format(length, ",".join(str(number) for number, _ in calls)), dict(calls)
         rows = self._channel.try_ask(query, PROCESS, _BEGINNINGS)
         small = calls.copy() if rows is not None else set()
-        for number, text, length in rows or ():
+        for number, text, size in rows or ():
             call = whole(number), starts[whole(number)]
-            small -= {call} if whole(length) >= _MEASURED_BYTES else set()
+            small -= {call} if whole(size) >= _MEASURED_BYTES else set()
             if text and text.startswith((call[1] or "")[: SHOWN_LENGTH // 2]):
                 self._beginnings[call] = text
         return small

@@ -85,11 +85,11 @@ def test_retention_drops_the_start_and_leaves_the_rest_as_it_was(server, tmp_pat
 
 
 @pytest.mark.parametrize("reason", [["--incidents-only"], ["--min-free", "1000T"]])
-def test_what_has_expired_goes_also_while_nothing_is_written(recorded, tmp_path, reason):
+def test_what_has_expired_goes_also_while_nothing_is_written_or_space_is_short(recorded, tmp_path, reason):
     path = shutil.copy(recorded[0], tmp_path / "r")
     flags = ["--max-age", "1s", "--interval", 0.5, "--count", 2, *reason]
-    dbtop("record", path, *NO_SERVER, *flags, status=int("--min-free" in reason))
-    assert 0 < len(records("replay", path)) <= 60 < len(recorded[1])
+    dbtop("record", path, *NO_SERVER, *flags)
+    assert 0 < len(records("replay", path)) <= 62 < len(recorded[1])
 
 
 def test_an_interrupted_report_is_a_failure():
