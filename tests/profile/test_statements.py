@@ -113,6 +113,7 @@ def test_a_prepared_statement_that_threads_hides_keeps_its_text_and_its_wait():
     with Server("mysql-8.0") as server:
         server.session("BEGIN", "UPDATE sbtest1 SET k = k + 1")
         server.sysbench("oltp_update_index", 3, "--db-ps-mode=auto", "--tables=1")
+        time.sleep(2)  # That list is sent too rarely to tie a younger statement to its stack.
         (profile,) = records("profile", *server.flags, "--seconds", 4, "--by", "statement,wait,function")
     top = profile["rows"][0]
     assert (top["statement"], top["wait"]) == ("UPDATE sbtest1 SET k = k + ? WHERE id = ?", "row lock"), profile
