@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+DIGEST_LENGTHS = ("max_digest_length", "performance_schema_max_digest_length")
+
 _NUMBERS = re.compile(r"(\d+)\.(\d+)\.(\d+)")
 
 
@@ -27,10 +29,21 @@ class Capabilities(NamedTuple):
     """The privilege that shows a replica's status."""
     admin_port: str
     """The variable for the port that stays open to an administrator."""
+    hidden_index_column: str | None
+    """That of information_schema.STATISTICS which tells whether the optimizer may use an index."""
+    has_descending_indexes: bool
+    analyze_flushes: bool
+    """After ANALYZE TABLE, new statements on the table wait for those that were running."""
 
 
 def capabilities_of(settings: Mapping[str, str]) -> Capabilities:
     return _worked_out(settings.get("version", ""), settings.get("performance_schema") == "ON")
+
+
+def digest_bytes(settings: Mapping[str, str]) -> int:
+    """How much of a statement performance_schema tells it by."""
+    limits = (settings.get(name, "") for name in DIGEST_LENGTHS)
+    return min(int(limit) if limit.isdecimal() else 1024 for limit in limits)
 
 
 @lru_cache(maxsize=8)
@@ -54,4 +67,7 @@ def _worked_out(version: str, has_performance_schema: bool) -> Capabilities:
         replica_word="SLAVE" if is_mariadb or () < mysql < (8, 0, 22) else "REPLICA",
         replica_privilege=privilege if mariadb >= (10, 5, 2) else "REPLICATION CLIENT",
         admin_port=port if release else "admin_port or extra_port",
+        hidden_index_column="IS_VISIBLE" if mysql >= (8,) else "IGNORED" if mariadb >= (10, 6) else None,
+        has_descending_indexes=mysql >= (8,) or mariadb >= (10, 8),
+        analyze_flushes=mysql < (8, 0, 24) and mariadb < (10, 11, 6),
     )

@@ -1,4 +1,4 @@
-"""What dbtop said, and when: incidents, hiccups, warnings and changed settings, one entry each."""
+"""What dbtop said, and when: incidents, hiccups, warnings, and changed settings and tables, one entry each."""
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -6,10 +6,11 @@ from msgspec.structs import replace
 from .diagnosis.finding import Finding
 from .diagnosis.verdict import ACCEPTED_AFTER_S
 from .events import Change
-from .text import duration
+from .text import duration, sentence
 from .tick import Tick
+from .tuning.definitions import SchemaChange
 
-HICCUP, WARNING, SETTING, MARK, INCIDENT = "hiccup", "warning", "setting", "mark", "incident"
+HICCUP, WARNING, SETTING, SCHEMA, MARK, INCIDENT = "hiccup", "warning", "setting", "schema", "mark", "incident"
 """An incident with a finding has that finding's severity as its kind."""
 
 _JITTER_S = 0.05  # Durations are on the monotonic clock, and times on the wall clock.
@@ -30,7 +31,7 @@ class Event(Struct, frozen=True, array_like=True):
 
     @property
     def is_incident(self) -> bool:
-        return self.kind not in (HICCUP, WARNING, SETTING, MARK)
+        return self.kind not in (HICCUP, WARNING, SETTING, SCHEMA, MARK)
 
 
 class Journal:
@@ -38,6 +39,7 @@ class Journal:
         self._open: dict[str, tuple[float, Event]] = {}
         """By cause, with the time at which each was first said."""
         self._changes: tuple[Change, ...] = ()
+        self._schema_changes: tuple[SchemaChange, ...] = ()
         self._incident_end = 0.0
         self._accepted_at: float | None = None
 
@@ -61,8 +63,15 @@ class Journal:
             *(event for _, event in self._open.values() if event.end == now),
             *(Event(h.time, HICCUP, h.wait, h.end, now, _held(h.threads, h.statement)) for h in tick.hiccups.ended),
             *(Event(change.time, SETTING, change.variable, change.time, now, f"{change}.") for change in changes),
+            *self._schema_events(tick),
             *([Event(now, SETTING, "baseline", now, now, _ACCEPTED)] if self._has_accepted(tick) else ()),
         )
+
+    def _schema_events(self, tick: Tick) -> list[Event]:
+        known, self._schema_changes = self._schema_changes, tick.inspections.changes
+        new = (change for change in self._schema_changes if change not in known)
+        # Several may be seen at once, and an event is told from others by its title.
+        return [Event(each.time, SCHEMA, each.text, each.time, tick.time, sentence(each.text)) for each in new]
 
     def _has_accepted(self, tick: Tick) -> bool:
         known, self._accepted_at = self._accepted_at, tick.baseline.accepted_at

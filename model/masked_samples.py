@@ -11,10 +11,13 @@ from msgspec.structs import replace
 from .events import ErrorLogReading, LogLine
 from .masking import masked
 from .message_masking import masked_message
+from .profile.samples import ActivitySample
 from .replication import Channel, Replication, ReplicationReading
 from .sessions import Holder, MetadataLock, Session, SessionsReading
+from .sql.tags import kept_tags
 from .step import State
 from .streams import Observation, Sample, streams_of
+from .tuning.inspections import Inspection
 
 
 def _session(session: Session) -> Session:
@@ -55,10 +58,18 @@ def _channels(reading: ReplicationReading) -> ReplicationReading:
     return replace(reading, channels=tuple(map(_channel, reading.channels)))
 
 
+def _sampled(sample: ActivitySample) -> ActivitySample:
+    if not any(row.tags for row in sample.rows):
+        return sample
+    return replace(sample, rows=tuple(replace(row, tags=kept_tags(row.tags)) for row in sample.rows))
+
+
 _MASKS: dict[type[Observation], Callable[[Any], Observation]] = {
     SessionsReading: _listing,
     ErrorLogReading: lambda reading: replace(reading, lines=_lines(reading.lines)),
     ReplicationReading: _channels,
+    ActivitySample: _sampled,
+    Inspection: Inspection.without_literals,
 }
 
 
@@ -78,5 +89,7 @@ def masked_state(state: State) -> State:
         events=replace(state.events, lines=_lines(state.events.lines)),
         replication=Replication(tuple(map(_channels, state.replication.past)), replicas),
         trends=replace(state.trends, oldest=snapshot),
+        load=replace(state.load, samples=tuple(map(_sampled, state.load.samples))),
+        inspections=state.inspections.without_literals(),
         verdict=state.verdict.without_lock_names(),
     )

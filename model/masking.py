@@ -75,6 +75,17 @@ def pieces(sql: str) -> Iterator[tuple[str, str]]:
     yield "code", sql[at:]
 
 
+def literals(sql: str) -> Iterator[str]:
+    """What each `?` of the masked text stands for. One that the statement has itself stands for itself."""
+    at = 0
+    for token in _TOKEN.finditer(sql):
+        yield from "?" * sql.count("?", at, token.start())
+        at = token.end()
+        if token.lastgroup in ("string", None):
+            yield token[0]
+    yield from "?" * sql.count("?", at)
+
+
 def is_balanced(sql: str) -> bool:
     """Whether every string and comment that it opens is closed, and it closes no other."""
     if "'" not in sql and '"' not in sql and "*/" not in sql:

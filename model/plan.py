@@ -31,6 +31,8 @@ class Plan(Struct, frozen=True):
     """The statements' figures at every tick, as one of them may have changed."""
     samples_closely: bool = False
     """More samples, as a statement has begun to scan and only they can tell which."""
+    inspected: tuple[str, ...] = ()
+    """The statements for which a real call and their tables' definitions are wanted."""
     redo_closely: bool = False
     storage_suspect: bool = True
     """No query may need a temporary table, which would hang with the storage."""

@@ -20,7 +20,7 @@ from .host import HostLoad, ProcessLoad, advance_host, advance_process
 from .innodb import InnodbReading
 from .limits import Limits, LimitsReading, advance_limits
 from .profile.baseline import Baseline
-from .profile.calls import DigestReading
+from .profile.calls import DigestReading, TotalsReading
 from .profile.hiccups import Hiccups
 from .profile.load import Load, advance_load
 from .profile.samples import ActivitySample
@@ -42,6 +42,8 @@ from .stacks.sweep import StackDump
 from .streams import Observation, Sample
 from .transactions import after_a_kill, completed
 from .trends import Trends, advance_trends
+from .tuning.definitions import Table
+from .tuning.inspections import Inspection, Inspections, advance_inspections
 
 _Part = TypeVar("_Part")
 _Kind = TypeVar("_Kind", bound=Observation)
@@ -72,6 +74,9 @@ class Observed(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """Whether the server has been seen to serve."""
     file_io: FilesReading | None = None
     innodb: InnodbReading | None = None
+    inspections: Inspections = Inspections()
+    totals: tuple[TotalsReading, ...] = ()
+    """The latest, while it is fresh."""
 
 
 _Observed = TypeVar("_Observed", bound=Observed)
@@ -161,6 +166,15 @@ def _trends(observed: Observed, intake: Intake) -> Trends:
     return advance_trends(observed.trends, layout, status, intake.latest(SessionsReading))
 
 
+def _inspections(observed: Observed, intake: Intake) -> Inspections:
+    return advance_inspections(observed.inspections, intake.sample.time, intake.all(Inspection), intake.all(Table))
+
+
+def _totals(observed: Observed, intake: Intake) -> tuple[TotalsReading, ...] | None:
+    latest = (*observed.totals, *intake.all(TotalsReading))[-1:]
+    return tuple(each for each in latest if intake.sample.time - each.time < each.stale_s) if latest else None
+
+
 def _was_up(observed: Observed, intake: Intake) -> bool:
     process = intake.latest(ProcessReading)
     is_serving = bool(process and process.pid and process.starting_s is None)
@@ -189,6 +203,8 @@ STREAMS = (
     Stream("load", "the profile", _load),
     Stream("events", "the server's events", _events),
     Stream("trends", "trends", _trends, ends_with_server=True),
+    Stream("inspections", "the statements' tables and plans", _inspections),
+    Stream("totals", "the totals since start-up", _totals, ends_with_server=True),
     Stream("was_up", "whether the server serves", _was_up),
     Stream("sweep_at", "stacks", lambda _, intake: intake.latest(StackDump) and intake.sample.at),
     _latest("sweep", StackDump),

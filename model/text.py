@@ -51,8 +51,16 @@ def number(value: float | None) -> str:
     return f"{value:.{0 if value >= 99.95 or value == 0 else 1 if value >= 9.995 else 2}f}"
 
 
+def row_count(rows: float) -> str:
+    return f"{rows:.0f}" if rows < 100 else number(rows)
+
+
 def signed(change: float) -> str:
     return "0" if abs(change) < 0.005 else f"{'-' if change < 0 else '+'}{number(abs(change))}"
+
+
+def sentence(phrase: str) -> str:
+    return f"{phrase[:1].upper()}{phrase[1:]}."
 
 
 def counted(count: int, noun: str) -> str:

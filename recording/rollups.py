@@ -18,7 +18,11 @@ from .reader import DAMAGE, Reader
 # A coarser sum loses less to the limit on rows, and is quicker to add up.
 _GROUPINGS: dict[str, list[tuple[str, ...]]] = {
     "waits": [("wait",)],
-    "sessions": [*(("wait", name) for name in DIMENSIONS if name != "wait"), DIMENSIONS],
+    "sessions": [
+        *(("wait", name) for name in DIMENSIONS if name not in ("wait", "statement")),
+        ("wait", "statement", "schema"),
+        DIMENSIONS,
+    ],
     "stacks": [("wait", "stack")],
 }
 _MOST_ROWS_A_SEGMENT = 2000

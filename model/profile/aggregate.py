@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
+from ..sql.tags import TAG
 from ..stacks.folding import unfolded
 from ..stacks.sweep import KernelState
 from ..stacks.waits import is_nameless, telling_names
@@ -15,6 +16,7 @@ from ..waits import CPU
 from .borrowing import with_threads
 from .calls import Calls, DigestReading
 from .samples import CLIENT, ActivitySample, SessionInfo, ThreadState
+from .statements import tables_of
 from .waits import wait_of_row
 
 OTHERS = "[others]"
@@ -25,6 +27,7 @@ Filter = tuple[tuple[str, str | None], ...]
 """Columns, and the value that each must have."""
 _Period = TypeVar("_Period")
 _Key = TypeVar("_Key")
+_COUNTED = frozenset({"statement", "procedure", "table"})
 _RUNNING, _NO_WORK = KernelState("R"), SessionInfo(CLIENT)
 
 
@@ -35,7 +38,14 @@ def _function(stack: str) -> str | None:
     return next((name for name in names if not is_nameless(name)), names[0] if names else None)
 
 
-_COLUMNS: dict[str, Callable[[SessionInfo, ThreadState | None, int | None], object]] = {
+def tables_label(statement: str | None, schema: str | None) -> str | None:
+    """A statement's time cannot be split between its tables, so it goes by all of them."""
+    return ", ".join(sorted(tables_of(statement or "", schema))) or None
+
+
+_Column = Callable[[SessionInfo, ThreadState | None, Any], object]
+"""Its last argument is the thread's id, or else the tags."""
+_COLUMNS: dict[str, _Column] = {
     "wait": lambda work, thread, _: wait_of_row(work, thread),
     "statement": lambda work, *_: work.statement,
     "user": lambda work, *_: work.user,
@@ -45,6 +55,7 @@ _COLUMNS: dict[str, Callable[[SessionInfo, ThreadState | None, int | None], obje
     "function": lambda _, thread, __: _function(thread.stack) if thread and thread.stack else None,
     "program": lambda work, *_: work.program,
     "procedure": lambda work, *_: work.procedure,
+    "table": lambda work, *_: tables_label(work.statement, work.schema),
     "role": lambda work, *_: work.role,
     "state": lambda work, *_: work.state,
     "stack": lambda _, thread, __: thread and thread.stack,
@@ -52,7 +63,11 @@ _COLUMNS: dict[str, Callable[[SessionInfo, ThreadState | None, int | None], obje
     "tid": lambda _, __, tid: tid,
 }
 DIMENSIONS = tuple(name for name in _COLUMNS if name not in ("stack", "thread", "tid"))
-"""What users can group by."""
+"""What users can group by, beside any tag."""
+
+
+def column_of(name: str) -> _Column:
+    return _COLUMNS.get(name) or (lambda _, __, tags: dict(tags or ()).get(name.removeprefix(TAG)))
 
 
 class Breakdown(Struct, array_like=True):
@@ -67,6 +82,8 @@ class Breakdown(Struct, array_like=True):
     schema_calls: dict[tuple[str, str], Calls] = {}
     """By statement and schema."""
     procedure_calls: dict[str, Calls] = {}
+    row_calls: dict[Key, Calls] = {}
+    """By all of `by` but the wait. Only a log has every call with its sender, and this is not added up."""
 
     @property
     def load(self) -> float:
@@ -90,7 +107,9 @@ class Breakdown(Struct, array_like=True):
         if schema is not None and other.schema_calls:
             calls = {key[0]: own for key, own in other.schema_calls.items() if key[1] == schema}
         calls = calls if statement is None else {statement: calls.get(statement, Calls())}
-        self._count(other.counted_s, calls, other.schema_calls.items(), other.procedure_calls)
+        by_schema = (row for row in other.schema_calls.items() if statement in (None, row[0][0]))
+        by_schema = (row for row in by_schema if schema in (None, row[0][1]))
+        self._count(other.counted_s, calls, by_schema, other.procedure_calls)
 
     def regrouped(self, *by: str, only: Filter = ()) -> "Breakdown":
         result = Breakdown(by)
@@ -113,10 +132,11 @@ class Breakdown(Struct, array_like=True):
         by_schema: Iterable[tuple[tuple[str, str], Calls]],
         procedures: dict[str, Calls],
     ) -> None:
-        self.counted_s += seconds if "statement" in self.by or "procedure" in self.by else 0
+        self.counted_s += seconds if not _COUNTED.isdisjoint(self.by) else 0
         if "statement" in self.by:
             _add_calls(self.calls, calls.items())
-            _add_calls(self.schema_calls, by_schema if "schema" in self.by else ())
+        if "table" in self.by or {"statement", "schema"} <= set(self.by):
+            _add_calls(self.schema_calls, by_schema)
         if "procedure" in self.by:
             _add_calls(self.procedure_calls, procedures.items())
 
@@ -161,23 +181,24 @@ def aggregate_periods(
 ) -> dict[_Period, Breakdown]:
     """Likewise for several ranges at once, such as the columns of a chart."""
     results: defaultdict[_Period, Breakdown] = defaultdict(lambda: Breakdown(tuple(by)))
-    has_tids = "tid" in by
+    has_tids, has_tags = "tid" in by, any(name.startswith(TAG) for name in by)
     with_strays |= set(by) <= set(OF_STACKS) and set(by) != {"wait"}
     strays = [(sample.time, row.stray) for sample in samples for row in sample.rows if row.stray] if with_strays else []
     strays = [stray for stray in strays if period_of(stray[0]) is not None] or strays  # Other times run other work.
     lent = cycle([ThreadState(_RUNNING, stack) for _, stack in strays]) if strays else None
-    alike: defaultdict[tuple[_Period, SessionInfo, ThreadState | None, int | None], float] = defaultdict(float)
+    alike: defaultdict[tuple[_Period, SessionInfo, ThreadState | None, object], float] = defaultdict(float)
     for sample, threads in with_threads(samples):
         if (period := period_of(sample.time)) is not None:
             results[period].watched_s += sample.weight
             for row, thread in zip(sample.rows, threads, strict=True):
+                seconds = sample.weight * sample.scale * row.share
                 if lent and thread and (thread.stack is None or row.was_brief) and wait_of_row(row.work, thread) == CPU:
-                    alike[period, _NO_WORK, next(lent), None] += sample.weight * sample.scale
+                    alike[period, _NO_WORK, next(lent), None] += seconds
                 else:
-                    alike[period, row.work, thread, row.tid if has_tids else None] += sample.weight * sample.scale
-    columns = [_COLUMNS[name] for name in by]
-    for (period, work, thread, tid), seconds in alike.items():
-        key, spent_s = tuple([column(work, thread, tid) for column in columns]), results[period].spent_s
+                    alike[period, row.work, thread, row.tid if has_tids else row.tags if has_tags else None] += seconds
+    columns = [column_of(name) for name in by]
+    for (period, work, thread, own), seconds in alike.items():
+        key, spent_s = tuple([column(work, thread, own) for column in columns]), results[period].spent_s
         spent_s[key] = spent_s.get(key, 0.0) + seconds
     for reading in digests:
         if (period := period_of(reading.time)) is not None:

@@ -1,11 +1,12 @@
 """The figures of a statement's calls, and the readings that bring them."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping
 from operator import add, sub
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from ..streams import Observation
 
@@ -14,6 +15,17 @@ ROWS_READ = ("handler_read_key", "handler_read_next", "handler_read_prev", "hand
 
 TIMER_WRAPS_S = 2**64 / 1e12
 _ESTIMATED_SHARE = 0.1
+
+KNOWS_LOCKS, KNOWS_ERRORS, KNOWS_WORK, KNOWS_SCANS, KNOWS_ALL = 1, 2, 4, 8, 15
+"""What a source tells: lock time and rows sent; errors; temporary tables and sorts; scans."""
+
+_FIRST_BUCKET_S, BUCKETS_A_DECADE = 1e-5, 25  # Each is two of those of MySQL's histograms.
+_COVERED_SHARE = 0.8
+
+
+def bucket_of(seconds: float) -> int:
+    """The bucket of a tail that a call of this length falls in. Each is a tenth wider than the one before."""
+    return math.ceil(BUCKETS_A_DECADE * math.log10(max(1e-6, seconds) / _FIRST_BUCKET_S))
 
 
 class Calls(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -31,23 +43,45 @@ class Calls(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     """The calls that were not timed themselves, but are estimated from a sample of calls."""
     rowless: int = 0
     """The calls whose rows are not known."""
+    lock_s: float = 0.0
+    temporary_tables: int = 0
+    sorts: int = 0
+    scans: int = 0
+    """The calls that read a table without an index."""
+    most_returned: int = 0
+    """Where the rows sent and changed are not known, those of all statements that are not counted."""
+    known: int = 0
+    """The sum of the flags, such as `KNOWS_LOCKS`, that hold for every one of the calls."""
+    tail: dict[int, int] = {}
+    """How many calls fell in each bucket of time. It may lack some."""
 
     def __add__(self, other: "Calls") -> "Calls":
-        return Calls(*map(add, astuple(self), astuple(other)))
+        if not (self.count and other.count):
+            return self if self.count else other
+        tail = _merged(self.tail, other.tail) if self.tail and other.tail else self.tail or other.tail
+        return _calls(*map(add, astuple(self)[:-2], astuple(other)), self.known & other.known, tail)
 
     def __sub__(self, other: "Calls") -> "Calls":
         """What the server's totals have gained. Its timers wrap, after 11 days at a load of 20."""
-        count, seconds, *counts = map(sub, astuple(self), astuple(other))
+        count, seconds, *counts = map(sub, astuple(self)[:-2], astuple(other))
         has_wrapped = seconds < -TIMER_WRAPS_S / 2  # A small step back is an update that the server lost.
-        return Calls(count, round(seconds + TIMER_WRAPS_S if has_wrapped else max(0.0, seconds), 6), *counts)
+        seconds = round(seconds + TIMER_WRAPS_S if has_wrapped else max(0.0, seconds), 6)
+        gain = _calls(count, seconds, *counts, self.known)
+        return replace(gain, lock_s=round(max(0.0, gain.lock_s), 6)).with_lone_call()
+
+    def with_lone_call(self) -> "Calls":
+        """The time of a single call is its tail too."""
+        return replace(self, tail={bucket_of(self.seconds): 1}) if self.count == 1 else self
 
     def scaled(self, factor: float) -> "Calls":
         """For a sample of calls that stands for `factor` times as many."""
         if factor == 1 or not self.count:
             return self
         count = max(1, round(self.count * factor))
-        _, seconds, *counts, _, rowless = (value * count / self.count for value in astuple(self))
-        return Calls(count, round(seconds, 6), *map(round, (*counts, max(0, count - self.timed), rowless)))
+        factor = count / self.count
+        sums = (round(value * factor, 6 if isinstance(value, float) else None) for value in astuple(self)[:-2])
+        tail = {bucket: round(calls * factor) for bucket, calls in self.tail.items()}
+        return replace(_calls(*sums, self.known, tail), unseen=max(0, count - self.timed))
 
     @property
     def timed(self) -> int:
@@ -65,6 +99,36 @@ class Calls(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     def rows_a_call(self) -> float | None:
         """The rows that a call examines."""
         return self.rows_examined / (self.count - self.rowless) if self.count > 2 * self.rowless else None
+
+    @property
+    def returned_a_call(self) -> float | None:
+        """The rows that a call sends or changes. For an estimate, the most that they can be."""
+        if self.most_returned or not self.known & KNOWS_LOCKS:
+            return (
+                (self.most_returned + self.rows_sent + self.rows_changed) / self.count if self.most_returned else None
+            )
+        return (self.rows_sent + self.rows_changed) / self.count
+
+    def percentile_s(self, share: float) -> float | None:
+        """The time that this share of the calls did not exceed, to within 5%. A sample must be large enough."""
+        total, below = sum(self.tail.values()), 0
+        if not total or total < _COVERED_SHARE * self.count or (self.is_estimate and self.timed * (1 - share) < 0.999):
+            return None
+        for bucket in sorted(self.tail):
+            if (below := below + self.tail[bucket]) >= share * total - 1e-9:
+                break
+        return self.seconds if self.count == 1 else _FIRST_BUCKET_S * 10.0 ** ((bucket - 0.5) / BUCKETS_A_DECADE)
+
+
+def _calls(*fields: Any) -> Calls:
+    return Calls(*fields)
+
+
+def _merged(one: Mapping[int, int], other: Mapping[int, int]) -> dict[int, int]:
+    merged = dict(one)
+    for bucket, calls in other.items():
+        merged[bucket] = merged.get(bucket, 0) + calls
+    return merged
 
 
 class Totals(Struct, frozen=True, array_like=True, gc=False):
@@ -99,3 +163,13 @@ class DigestReading(Observation, frozen=True):
         for (statement, calls), schemas in zip(self.calls.items(), self.schemas, strict=False):
             for schema, own in {schemas: calls}.items() if isinstance(schemas, str) else schemas.items():
                 yield (statement, schema), own
+
+
+class TotalsReading(DigestReading, frozen=True):
+    """The figures since the server started, which was `seconds` ago."""
+
+    stream: ClassVar[str] = "statement_totals"
+    stale_s: ClassVar[float] = 300.0
+
+    notes: tuple[str, ...] = ()
+    """What they lack."""

@@ -18,7 +18,7 @@ _RISKY = re.compile(r"[;\\#]|--|/\*|\*/")
 _QUOTED = re.compile(r"""('[^']*'|"[^"]*"|`[^`]*`)""")
 _CONDITION = r"(?: ?\b(?P<condition>(?:WHERE|ORDER BY|LIMIT)\b.*?))?"
 _LOCKS = r"(?:FOR (?:UPDATE|SHARE)|LOCK IN SHARE MODE)"
-_REFUSED = re.compile(rf"\b(?:{_LOCKS}|UPDATE|DELETE)\b", re.IGNORECASE)
+_REFUSED = re.compile(rf"\b(?:{_LOCKS}|UPDATE|DELETE|INTO)\b", re.IGNORECASE)
 _OPTIONS = r"(?: (?:LOW_PRIORITY|QUICK|IGNORE))*"
 _READ, *_WRITES = (
     re.compile(pattern, re.IGNORECASE)
@@ -28,6 +28,8 @@ _READ, *_WRITES = (
         rf"DELETE{_OPTIONS}(?: [^ ].*?)?? FROM (?:.+? USING (?!\())?(?P<tables>.+?){_CONDITION}(?: RETURNING .*)?",
     )
 )
+_COPYING = re.compile(r"(?:INSERT|REPLACE|CREATE)\b.*?\b(?P<read>SELECT\b.*?)(?: ON DUPLICATE KEY .*)?", re.IGNORECASE)
+_INTO = re.compile(r"SELECT\b.*?(?P<into> INTO (?!OUTFILE|DUMPFILE)@?[\w$~]+(?: ?, ?@?[\w$~]+)*)", re.IGNORECASE)
 _TIMEOUT_S = 2
 _LONGEST_WHOLE = 900
 """A longer text may be what is left of one that the server has cut."""
@@ -39,23 +41,29 @@ class Explain(NamedTuple):
     """The same between its guards, on one line. Only this is for pasting."""
 
 
-def explain(sql: str, schema: str | None, settings: Mapping[str, str]) -> Explain | None:
+def explain(sql: str, schema: str | None, settings: Mapping[str, str], *, is_whole: bool = False) -> Explain | None:
     """With its literals where they are plain, and otherwise with `?` for each. None if it cannot be made safe."""
     if schema and not (schema.isprintable() and _PLAIN_SCHEMA.fullmatch(schema)):
         return None
     if (
-        len(sql) > _LONGEST_WHOLE
+        (len(sql) > _LONGEST_WHOLE and not is_whole)
         or f", {COLUMNS_LEFT_OUT} FROM " in sql
         or not capabilities_of(settings).is_known
         or (line := _one_line(sql)) is None
     ):
         return None
-    if (select := _as_select(line)) is None:
+    if (select := as_select(line)) is None:
         return None
     use = [f"USE `{schema}`"] if schema else []
     statements = [*use, "START TRANSACTION READ ONLY", *_timed(f"EXPLAIN {select}", settings), "ROLLBACK"]
     # Neither of those guards takes back a function's GET_LOCK.
     return Explain(f"EXPLAIN {select};", "; ".join((*statements, "DO RELEASE_ALL_LOCKS();")))
+
+
+def explainable(sql: str) -> str | None:
+    """What to explain for a call whose whole text is known. None if that lacks a value, or cannot be made safe."""
+    line = _one_line(sql)
+    return as_select(line) if line and "?" not in _QUOTED.sub("", line) else None
 
 
 def _one_line(sql: str) -> str | None:
@@ -69,9 +77,13 @@ def _one_line(sql: str) -> str | None:
     return None
 
 
-def _as_select(line: str) -> str | None:
-    """Without a locking clause, which a read-only transaction refuses."""
+def as_select(line: str) -> str | None:
+    """The SELECT that finds a statement's rows, without the locking clause that a read-only transaction refuses."""
     outline = _outline(line)
+    if copying := _COPYING.fullmatch(outline):
+        return as_select(line[slice(*copying.span("read"))])
+    if into := _INTO.match(outline):
+        return as_select(line[: into.start("into")] + line[into.end("into") :])
     if read := _READ.fullmatch(outline):
         select = line[: read.end("read")]
         return None if _REFUSED.search(_QUOTED.sub(" ", select)) else select

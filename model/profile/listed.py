@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from ..sessions import LASTING_S, Session, SessionsReading
+from ..sql.tags import tags_of
 from .samples import BACKGROUND, CLIENT, REPLICATION, ActivitySample, SessionInfo, SessionSample
 from .statements import normalised, takes_row_locks
 from .waits import is_committing, wait_of_state
@@ -27,7 +28,8 @@ def row_of(
     statement = normalised(session.query) if session.query else None
     work = SessionInfo(role, statement, session.state, session.user, _PORT.sub("", session.host), session.db, program)
     is_young = session.time_s < LASTING_S or role != CLIENT  # An applier's time is its lag.
-    return SessionSample(work, session.id, session.tid or tid, age_s=0 if is_young else session.time_s)
+    age_s, tags = 0 if is_young else session.time_s, tags_of(session.query or "")
+    return SessionSample(work, session.id, session.tid or tid, age_s=age_s, tags=tags)
 
 
 def likely_row_waiters(rows: Sequence[SessionSample], ages_s: Sequence[int], count: int) -> list[int]:

@@ -82,7 +82,7 @@ def moment_of(time: float, seconds: float, seen: Sequence[Seen], activity: Activ
     for sample, rows in seen:
         for row, wait, file in rows:
             key = row.work, wait, file, bool(row.age_s)
-            loads[key] += sample.weight * sample.scale / watched_s
+            loads[key] += sample.weight * sample.scale * row.share / watched_s
             connections[key].add(row.identity)
     parts = tuple(Part(*key, load, tuple(sorted(connections[key]))) for key, load in loads.items())
     if activity is None or activity.qps is None:

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from msgspec import Struct
 
+from ..sql.tags import Tags
 from ..stacks.sweep import KernelState
 from ..streams import Observation
 
@@ -53,6 +54,9 @@ class SessionSample(Struct, frozen=True, array_like=True, omit_defaults=True, gc
     """The stack that its running thread had after the statement. It tells of the server's CPU, not of this row."""
     age_s: int = 0
     """Of a statement that has run for `LASTING_S` or more."""
+    tags: Tags = ()
+    share: float = 1.0
+    """The connections that it stands for. Only a row that sums up finished calls, as of a slow log, has another."""
 
     @property
     def identity(self) -> int:
@@ -75,4 +79,4 @@ class ActivitySample(Observation, frozen=True, array_like=True):
 
     @property
     def active(self) -> float:
-        return len(self.rows) * self.scale
+        return sum([row.share for row in self.rows]) * self.scale

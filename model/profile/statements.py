@@ -7,7 +7,7 @@ from ..masking import masked
 
 LONGEST_READ, _LONGEST_KEPT = 16384, 1000
 COLUMNS_LEFT_OUT = "…"
-_KEPT_COLUMNS, _LONGEST_BARE_SELECT, _CUT_DIGEST = 200, 400, 940
+_KEPT_COLUMNS, _LONGEST_BARE_SELECT, _NEARLY = 200, 400, 84
 
 _UPPER = frozenset(
     """ADD ALL ALTER ANALYZE AND AS ASC AVG BEGIN BENCHMARK BETWEEN BY CALL CASE CAST COALESCE COLUMN COMMIT CONCAT
@@ -63,10 +63,10 @@ def _normalised(sql: str) -> str:
     return _shortened(text)
 
 
-def normalised_digest(text: str) -> str:
-    """The server cuts a digest's text near 1,024 bytes, and MySQL 8 does not mark that."""
+def normalised_digest(text: str, most_bytes: int = 1024) -> str:
+    """The server cuts a digest's text near `most_bytes`, and MySQL 8 does not mark that."""
     statement = normalised(text)
-    return f"{statement} ..." if len(text) >= _CUT_DIGEST and not may_be_several(statement) else statement
+    return f"{statement} ..." if len(text) >= most_bytes - _NEARLY and not may_be_several(statement) else statement
 
 
 def may_be_several(statement: str) -> bool:
@@ -124,10 +124,14 @@ _COUNTERS = {
 KINDS = tuple(dict.fromkeys(_COUNTERS.values()))
 STATEMENT_COUNTERS = tuple(name for names in KINDS for name in names)
 _NAME = r"(?:`[^`]+`|[^\W\d][\w$]*)"
-_TABLE = re.compile(
-    rf"(?:^UPDATE|\bFROM|\bJOIN|\bINTO|\bTABLES?|^TRUNCATE)(?: (?:IGNORE|TABLE|low_priority|IF|NOT|EXISTS))* "
-    rf"(?![A-Z_]+\b)({_NAME})(?:\.({_NAME}))?"
+_TABLE = re.compile(rf"(?![A-Z_]+\b)({_NAME})(?:\.({_NAME}))?")
+_ALIAS = rf"(?: AS {_NAME}| (?![A-Z_]+\b){_NAME})?(?: (?:FORCE|USE|IGNORE) (?:INDEX|KEY) ?\([^()]*\))?"
+_TABLES = re.compile(
+    r"(?:^UPDATE|\bFROM|JOIN|^(?:INSERT|REPLACE|LOAD)\b.*? INTO|\bTABLES?|^TRUNCATE)"
+    rf"(?: (?:IGNORE|TABLE|low_priority|IF|NOT|EXISTS))* \(*(?P<list>{_TABLE.pattern}(?:{_ALIAS}, {_TABLE.pattern})*)"
 )
+_NOT_A_TABLE = re.compile(r"\b(?:extract|trim|substring|substr)\([^()]*? FROM ")
+_LISTED = re.compile(rf"(?:^|, ){_TABLE.pattern}{_ALIAS}")
 
 
 def counters_of(statement: str) -> tuple[str, ...]:
@@ -135,8 +139,10 @@ def counters_of(statement: str) -> tuple[str, ...]:
     return _COUNTERS.get(statement[:8].lstrip("(").partition(" ")[0], ())
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def tables_of(statement: str, schema: str | None) -> tuple[str, ...]:
     """As far as a glance at a normalised statement tells, in lower case and each with its schema."""
-    names = ((first, second) if second else (schema, first) for first, second in _TABLE.findall(statement))
+    lists = (found["list"] for found in _TABLES.finditer(_NOT_A_TABLE.sub("(", statement)))
+    pairs = (pair for listed in lists for pair in _LISTED.findall(listed))
+    names = ((first, second) if second else (schema, first) for first, second in pairs)
     return tuple(dict.fromkeys(".".join(filter(None, name)).replace("`", "") for name in names))

@@ -1,0 +1,98 @@
+"""Why a statement is slow, and what mends it: from its figures first, and then from its text and its tables."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from ..profile.calls import Calls
+from ..profile.statements import may_be_several
+from ..sql.templates import template_of
+from ..text import latency, number, row_count
+from ..waits import DISK_READ, NETWORK, ON_CPU
+from .fixes import Remedy
+from .inspections import Inspections
+from .scanning import Reason, Scanning, reason_for_scan
+
+TOO_OFTEN, RETURNS, WAITS, COMPUTES, UNEXPLAINED = "too_often", "returns_its_rows", "waits", "computes", "unexplained"
+MANY_ROWS = 1000
+
+_TIMES_AS_OFTEN, _QUICK_S = 3, 0.002
+_OWN_WORK = (*ON_CPU, DISK_READ, NETWORK)
+_FEWER_CALLS = Remedy("Send it less often: cache its result, or fetch many rows in one call. No index helps.")
+_LOST_CACHE = Remedy("Find why the application sends it so often: a lost cache, a retry loop or a release.")
+
+
+class Measured(NamedTuple):
+    """What is known of a statement's calls."""
+
+    calls: Calls
+    rows: float | None
+    """Examined by one."""
+    calls_per_s: float | None = None
+    calls_ratio: float | None = None
+    """Against its baseline, or another range."""
+    rows_ratio: float | None = None
+    wait: str | None = None
+    """Where most of its time goes."""
+    stacks: Sequence[str] = ()
+    """Of its working threads, folded."""
+
+
+def reason_of(
+    statement: str, schema: str | None, measured: Measured, known: Inspections, settings: Mapping[str, str]
+) -> Reason:
+    inspection, (calls, rows, *_) = known.statements.get(statement), measured
+    lacking = inspection.lacking if inspection else ()
+    if plain := _by_figures(measured):
+        return plain._replace(lacking=lacking)
+    template = inspection.template if inspection else template_of([statement])
+    is_cut = inspection.is_cut if inspection else may_be_several(statement)
+    schema, tables = inspection.schema if inspection else schema, known.tables_for(statement, schema)
+    is_exact = not calls.most_returned and calls.returned_a_call is not None
+    case = Scanning(template, schema, rows, calls.returned_a_call, is_exact, measured.stacks)
+    found = None if is_cut else reason_for_scan(case, tables, known.changes_for(statement, schema), settings)
+    if found and found.text:
+        return found._replace(lacking=(*lacking, *found.lacking))
+    return _unexplained(measured)._replace(lacking=(*lacking, *(found.lacking if found and not lacking else ())))
+
+
+def _by_figures(measured: Measured) -> Reason | None:
+    """None for one that examines far more rows than it returns, or may do so."""
+    calls, rows, rate, times, rows_ratio, wait, _ = measured
+    latency_s, returned = calls.latency_s, None if calls.most_returned else calls.returned_a_call
+    is_lean = rows < MANY_ROWS if rows is not None else latency_s is not None and latency_s < _QUICK_S
+    if times and times >= _TIMES_AS_OFTEN * max(1.0, rows_ratio or 0) and wait in (None, *_OWN_WORK):
+        return Reason(
+            TOO_OFTEN, f"It is called {times:.0f} times as often as before, at much the same cost.", _LOST_CACHE
+        )
+    if wait and wait not in _OWN_WORK and (is_lean or rows is None):
+        remedy = Remedy("Look at what it waits for. The statement itself needs no tuning.")
+        return Reason(WAITS, f"It does little work of its own: most of its time is spent in {wait}.", remedy)
+    if is_lean and rate and latency_s is not None and latency_s < _QUICK_S:
+        text = f"A call takes only {latency(latency_s)}, so its load comes from {number(rate)} calls a second."
+        return Reason(TOO_OFTEN, text, _FEWER_CALLS)
+    if is_lean and rows is not None and latency_s:
+        where = "reading them from disk" if wait == DISK_READ else "what it computes or sends, or to waiting"
+        remedy = Remedy("Read its stacks for where that time goes. No index helps.")
+        text = f"It examines only {row_count(rows)} rows a call, so its {latency(latency_s)} go to {where}."
+        return Reason(COMPUTES, text, remedy)
+    if wait == NETWORK or (rows and returned and rows <= 3 * returned):  # A sort examines each row once more.
+        verb = "changes" if calls.rows_changed > calls.rows_sent else "returns"
+        text = f"It {verb} {f'{row_count(returned)} rows a call' if returned else 'the rows that it reads'}"
+        remedy = Remedy("Find why there are so many, and have it take fewer at a time.")
+        return Reason(RETURNS, f"{text}, so no index helps.", remedy)
+    return None
+
+
+def _unexplained(measured: Measured) -> Reason:
+    calls, rows = measured.calls, measured.rows
+    returned = None if calls.most_returned else calls.returned_a_call
+    remedy = Remedy("Read its plan, and see whether it could examine fewer rows.")
+    if rows is None:
+        return Reason(UNEXPLAINED, "The rows that it examines are not known, and its text shows no fault.", remedy)
+    result = "" if returned is None else f" to return {row_count(returned)}"
+    work = [
+        phrase
+        for phrase, count in (("without an index", calls.scans), ("and sorts them", calls.sorts))
+        if 2 * count >= calls.count > 0
+    ]
+    return Reason(UNEXPLAINED, " ".join((f"It examines {row_count(rows)} rows a call{result}", *work)) + ".", remedy)
