@@ -31,6 +31,12 @@ def add_collecting_flags(parser: argparse.ArgumentParser) -> None:
         metavar="HZ",
         help="the profile's looks a second; 0 turns it off (default: ten a tick, and at most 10)",
     )
+    add(
+        "--explain",
+        dest="keeps_plans",
+        action="store_true",
+        help="run EXPLAIN for the leading statements once a minute, and keep their plans",
+    )
     add_baseline_flag(parser)
     add_config_flag(parser, "~/.config/dbtop/config.toml")
     add("--keep-slot", action="store_true", help="stay connected even in the slot reserved for an administrator")
@@ -59,7 +65,7 @@ def start_engine(options: argparse.Namespace, *, can_ask: bool, trigger: Trigger
     live = LiveOptions(
         options.interval, options.stacks, given, options.keep_slot, options.innodb_status_interval, options.sample_rate
     )
-    return Engine(locator, live)
+    return Engine(locator, live._replace(explains=options.keeps_plans))
 
 
 def _sample_rate(text: str) -> float:

@@ -17,7 +17,10 @@ from .times import add_time_flags, time_range
 def add_source_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
-        "paths", nargs="+", metavar="PATH", help="a recording, or what pt-stalk, mysql, iostat or sar saved; - is stdin"
+        "paths",
+        nargs="+",
+        metavar="PATH",
+        help="a recording, slow logs, or what pt-stalk, mysql, iostat or sar saved; - is stdin",
     )
     add_time_flags(parser)
     add(

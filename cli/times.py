@@ -2,14 +2,22 @@
 
 import argparse
 import time
+from typing import Protocol
 
 from ..export.fields import moment
 from ..model.errors import DbtopError
-from ..recording.reader import Reader
 from ..system.clock_times import epoch_of, not_a_time
 
 _DAY_S = 86_400
 _YEAR_S = 365 * _DAY_S
+
+
+class Timeline(Protocol):
+    """A recording or a log."""
+
+    name: str
+
+    def extent(self) -> tuple[float, float] | None: ...
 
 
 def add_time_flags(parser: "argparse._ActionsContainer") -> None:
@@ -19,7 +27,7 @@ def add_time_flags(parser: "argparse._ActionsContainer") -> None:
 
 
 def time_range(
-    reader: Reader, start_text: str | None, end_text: str | None, *, may_grow: bool = False, nearest: bool = False
+    reader: Timeline, start_text: str | None, end_text: str | None, *, may_grow: bool = False, nearest: bool = False
 ) -> tuple[float | None, float | None]:
     """In seconds since 1970. If the recording `may_grow`, they may lie ahead.
 

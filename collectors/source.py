@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .profile.pace import Pace
     from .stacks.server_sampler import ServerSampler
     from .statements.stopwatch import Stopwatch
+    from .tuning.examples import Examples
 
 Read = Callable[[], Iterable[Observation | None]]
 """It may yield None to say that the tick need not wait for what follows."""
@@ -30,6 +31,8 @@ class LiveOptions(NamedTuple):
     keep_slot: bool = False
     innodb_status_every_s: float = 5.0
     sample_rate: float | None = None
+    explains: bool = False
+    """The leading statements' plans are fetched without a key."""
 
     @property
     def looks_per_s(self) -> float:
@@ -47,6 +50,7 @@ class Context:
     identities: "Identities"
     pace: "Pace"
     stopwatch: "Stopwatch"
+    examples: "Examples"
     plan: Plan = field(default_factory=Plan)
     disks: DiskReading | None = None
     server_devices: frozenset[str] = frozenset()

@@ -12,6 +12,8 @@ from ..collectors.profile.pace import Pace
 from ..collectors.source import Context, LiveOptions
 from ..collectors.stacks.server_sampler import ServerSampler
 from ..collectors.statements.stopwatch import Stopwatch
+from ..collectors.tuning.examples import Examples
+from ..model.plan import Plan, Wishes
 from ..model.step import State, Stepped, step
 from ..model.streams import Sample, streams_of
 from ..system.heap import keep_heap_small
@@ -31,6 +33,7 @@ class Engine:
         self.locator, self.options = locator, options
         self.on_user_sweep: Callable[[], None] = lambda: None
         self.lists_sessions = False
+        self.wishes, self._plan = Wishes(), Plan()
         self._queues, self._stopped = Queues(), threading.Event()
         self._start_sources()
         self.sampling = Sampling(lambda: self._context, self._queues.put, lambda: self.on_user_sweep())
@@ -47,7 +50,8 @@ class Engine:
             sample = self._gather(priming)
             before = state
             state, tick, plan = step(before, sample)
-            self._context.plan, self.sampling.samples = plan, tick.load.samples
+            self._plan, self.sampling.samples = plan, tick.load.samples
+            self._context.plan = self.wishes.added_to(plan)
             wants_stacks = self.options.stacks == "always" or (self.options.stacks == "auto" and plan.stacks)
             if wants_stacks and tick.process.pid is not None:
                 self.sampling.sample_if_affordable(sparingly=plan.sparingly and self.options.stacks == "auto")
@@ -71,7 +75,7 @@ class Engine:
         sql = SqlPoller(locator, StatusOptions(options.innodb_status_every_s, watched), keep_slot=options.keep_slot)
         sampler = ServerSampler(locator, may_glance=options.stacks != "off")
         pace = Pace(options.looks_per_s, may_rise=options.sample_rate is None)
-        self._context = Context(locator, options, sql, sampler, Identities(), pace, Stopwatch())
+        self._context = Context(locator, options, sql, sampler, Identities(), pace, Stopwatch(), Examples())
         self._runners = [Runner(source, self._context, self._queues) for source in SOURCES]
 
     def _close_sources(self) -> None:
@@ -84,6 +88,7 @@ class Engine:
     def _gather(self, priming: bool) -> Sample:
         now, at = time.time(), time.monotonic()
         self._context.sql.lists_sessions = self.lists_sessions
+        self._context.plan = self.wishes.added_to(Plan() if priming else self._plan)
         for runner in self._runners:
             runner.trigger()
         deadline = at + (_FIRST_DEADLINE_S if priming else min(_DEADLINE_S, self.options.interval_s / 2))

@@ -13,7 +13,8 @@ from ..collectors.mysql import (
 )
 from ..collectors.process import host, limits, neighbours, watcher
 from ..collectors.profile import connections, threads
-from ..collectors.statements import figures
+from ..collectors.statements import figures, totals
+from ..collectors.tuning import inspector
 
 SOURCES = (
     diskstats.SOURCE,
@@ -28,6 +29,8 @@ SOURCES = (
     threads.SOURCE,
     identities.SOURCE,
     figures.SOURCE,
+    totals.SOURCE,
+    inspector.SOURCE,
     file_io.SOURCE,
     replication.SOURCE,
     variables.SOURCE,

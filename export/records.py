@@ -154,6 +154,7 @@ def _finding_fields(finding: Finding) -> Fields:
         "object": finding.object,
         "load": _rounded(finding.load),
         "fix": finding.fix,
+        "reason": finding.reason,
     }
 
 

@@ -1,6 +1,10 @@
 """What is worth its cost next."""
 
 from msgspec import Struct
+from msgspec.structs import replace
+
+Subject = tuple[str, str | None]
+"""A statement and its schema."""
 
 
 class Plan(Struct, frozen=True):
@@ -31,10 +35,32 @@ class Plan(Struct, frozen=True):
     """The statements' figures at every tick, as one of them may have changed."""
     samples_closely: bool = False
     """More samples, as a statement has begun to scan and only they can tell which."""
-    inspected: tuple[str, ...] = ()
+    inspected: tuple[Subject, ...] = ()
     """The statements for which a real call and their tables' definitions are wanted."""
+    suspected: tuple[str, ...] = ()
+    """Those of them that findings name. What was read of these before the trouble is out of date."""
+    explained: tuple[tuple[str, float], ...] = ()
+    """Those whose plan the user has asked for, each with the time of asking."""
+    tails: bool = False
+    """The spread of the calls' times at every reading, as the user looks at a short range."""
+    totals: bool = False
+    """The statements' figures since the server started."""
     redo_closely: bool = False
     storage_suspect: bool = True
     """No query may need a temporary table, which would hang with the storage."""
     storage_hangs: bool = True
     """Even a buffered write may never return. Storage that is only slow is `storage_suspect` alone."""
+
+
+class Wishes(Struct, frozen=True):
+    """What the user looks at, which no diagnosis would ask for."""
+
+    inspected: tuple[Subject, ...] = ()
+    explained: tuple[tuple[str, float], ...] = ()
+    tails: bool = False
+    totals: bool = False
+
+    def added_to(self, plan: Plan) -> Plan:
+        own = dict(self.inspected)
+        inspected = (*self.inspected, *(subject for subject in plan.inspected if subject[0] not in own))
+        return replace(plan, inspected=inspected, explained=self.explained, tails=self.tails, totals=self.totals)

@@ -8,11 +8,11 @@ from urllib.parse import quote
 
 from ..model.errors import DbtopError
 from ..system.children import child_environment
+from ..system.text_files import SQLITE_MAGIC
 from .format import APPLICATION_ID, TABLES, VERSION
 from .reader import Reader
 from .stamp import model_stamp
 
-MAGIC = b"SQLite format 3\0"
 HEADER = 100
 _FROZEN_S = 1.0
 _PROBE = "import os, sys; os.chown(sys.argv[1], -1, -1)"
@@ -74,9 +74,9 @@ def _field(header: bytes, at: int, width: int = 4) -> int:
 
 
 def check_header(path: str, header: bytes) -> None:
-    if len(header) < HEADER and header and MAGIC.startswith(header[:16]):
+    if len(header) < HEADER and header and SQLITE_MAGIC.startswith(header[:16]):
         raise DbtopError(f"{path} is truncated. Copy the whole recording again.")
-    if not header.startswith(MAGIC) or _field(header, 68) != APPLICATION_ID:
+    if not header.startswith(SQLITE_MAGIC) or _field(header, 68) != APPLICATION_ID:
         raise DbtopError(f"{path} is not a dbtop recording. Check the path.")
     if (version := _field(header, 60)) > VERSION:
         raise DbtopError(f"{path} has recording format {version}, and this dbtop reads up to {VERSION}. Upgrade dbtop.")

@@ -8,7 +8,8 @@ import tempfile
 from contextlib import ExitStack, closing, suppress
 
 from ..model.errors import DbtopError
-from .files import HEADER, MAGIC, check_header, connect, is_truncated
+from ..system.text_files import SQLITE_MAGIC
+from .files import HEADER, check_header, connect, is_truncated
 from .writer import create_schema, upgrade
 
 _SIDE_FILES = ("-wal", "-shm", "-journal")
@@ -57,7 +58,7 @@ class WritableFile:
         """What was done to the file, if its path no longer leads to the recording."""
         if not self._is_at_its_path():
             return "moved away" if os.fstat(self._lock).st_nlink else "deleted"
-        return None if os.pread(self._lock, len(MAGIC), 0) == MAGIC else "emptied"
+        return None if os.pread(self._lock, len(SQLITE_MAGIC), 0) == SQLITE_MAGIC else "emptied"
 
     def abandon(self) -> None:
         """Makes way for a new file."""

@@ -15,6 +15,7 @@ from ..model.errors import DbtopError
 from .procfs import list_directory, read_link, read_short, split_stat
 
 LONGEST_LINE, _BLOCK = 4 << 20, 1 << 17
+SQLITE_MAGIC = b"SQLite format 3\0"
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -59,8 +60,18 @@ def text_lines(stream: BinaryIO, name: str, errors: str = "replace") -> Iterator
 
 def pasted_blocks(stream: BinaryIO, name: str) -> Iterator[str]:
     """Another tool's output, without the colour codes and no-break spaces that a terminal log or a ticket adds."""
-    for block in _blocks(stream, name, "replace"):
-        yield (_COLOUR.sub("", block) if "\x1b" in block else block).replace("\xa0", " ")
+    return map(_cleaned, _blocks(stream, name, "replace"))
+
+
+def pasted_pieces(stream: BinaryIO, name: str) -> Iterator[str]:
+    """Likewise, in pieces that may end within a line, so that a line can have any length."""
+    with _decoded(stream, name, "replace") as text:
+        while piece := text.read(_BLOCK):
+            yield _cleaned(piece + text.readline(_BLOCK))
+
+
+def _cleaned(block: str) -> str:
+    return (_COLOUR.sub("", block) if "\x1b" in block else block).replace("\xa0", " ")
 
 
 def pasted_lines(stream: BinaryIO, name: str) -> Iterator[str]:
@@ -73,18 +84,24 @@ def _lines(blocks: Iterator[str]) -> Iterator[str]:
 
 def _blocks(stream: BinaryIO, name: str, errors: str) -> Iterator[str]:
     """Of whole lines."""
+    with _decoded(stream, name, errors) as text:
+        while block := text.read(_BLOCK):
+            if len(rest := text.readline(LONGEST_LINE)) == LONGEST_LINE:
+                raise DbtopError(f"{name} has a line of over {LONGEST_LINE >> 20} MiB. Check that it is a text file.")
+            yield block + rest
+
+
+@contextmanager
+def _decoded(stream: BinaryIO, name: str, errors: str) -> Iterator[io.TextIOWrapper]:
     start = cast(io.BufferedReader, stream).peek(16)[:16]
-    if start == b"SQLite format 3\0":
+    if start == SQLITE_MAGIC:
         raise DbtopError(f"{name} is not text. If it is a recording, open it with `dbtop replay` or `dbtop report`.")
     if start.startswith(b"\x1f\x8b"):
         raise DbtopError(f"{name} is compressed. Unpack it first, as in `zcat FILE | dbtop ... -`.")
     encoding = "utf-16" if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
     text = io.TextIOWrapper(stream, encoding, errors=errors)
     try:
-        while block := text.read(_BLOCK):
-            if len(rest := text.readline(LONGEST_LINE)) == LONGEST_LINE:
-                raise DbtopError(f"{name} has a line of over {LONGEST_LINE >> 20} MiB. Check that it is a text file.")
-            yield block + rest
+        yield text
     finally:
         if not text.closed:
             text.detach()

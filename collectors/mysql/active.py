@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ...model.capabilities import digest_bytes
 from ...model.grants import PERFORMANCE_SCHEMA
 from ...model.profile.listed import as_row_waiter, is_at_work, likely_row_waiters, row_of
 from ...model.profile.samples import SessionSample
-from ...model.profile.statements import normalised_digest
+from ...model.profile.statements import LONGEST_READ, normalised_digest
 from ...model.sessions import LISTED_LENGTH
 from ..profile.crowds import sampled
 from ..source import Context
@@ -25,7 +26,7 @@ _DIGESTS = (
     "SELECT THREAD_ID, DIGEST_TEXT FROM performance_schema.events_statements_current "
     "WHERE END_EVENT_ID IS NULL AND THREAD_ID IN ({})"
 )
-_MOST_CUT_TEXTS = 256
+_MOST_CUT_TEXTS, _OTHER_CELLS = 256, 512
 
 
 class Active(NamedTuple):
@@ -35,6 +36,7 @@ class Active(NamedTuple):
     """It may be over in a moment."""
     text: str | None
     """With its literals, which tell one call from the next."""
+    is_cut: bool
 
 
 class ActiveReader:
@@ -87,10 +89,8 @@ class ActiveReader:
         ]
 
     def _completed(self, row: SessionSample, digest: str | None) -> SessionSample:
-        cut = row.work.statement
-        if digest and (text := normalised_digest(digest)).startswith(
-            (cut or "")[:20]
-        ):  # Or it is of a caller or successor.
+        cut, text = row.work.statement, normalised_digest(digest or "", digest_bytes(self._context.sql.settings))
+        if digest and text.startswith((cut or "")[:20]):  # Or it is of a caller or successor.
             if not cut:  # The list holds only a comment.
                 return replace(row, work=replace(row.work, statement=text))
             # Where several statements begin alike, one that has ended cannot be told from the others.
@@ -128,14 +128,18 @@ class ActiveReader:
         session = self._context.sql.processes.torn.cleaned(session) if self._has_threads else session
         found = row_of(session, row[9], *self._context.identities.of(session.id))
         statement = found.work.statement or ""
-        is_cut = len((session.query or "").encode()) >= LISTED_LENGTH or statement.endswith("? ...")
+        length = len((session.query or "").encode())
+        is_cut = length >= LISTED_LENGTH or statement.endswith("? ...")
         if is_cut and self._has_threads and row[10] and self._context.sql.capabilities.has_mysql_8_tables:
             self._cut[session.id] = row[10]
         elif not self._has_threads and self._context.sql.processes.is_short(session) and "..." not in statement[-5:]:
             found = replace(found, work=replace(found.work, statement=f"{statement} ..."))
         if procedure := self._context.identities.procedures.get((session.user, statement)):
             found = replace(found, work=replace(found.work, procedure=procedure))
-        return Active(found, session.time_s, not found.age_s, session.query)
+        # A list leaves out a character that does not fit.
+        is_at_limit = length >= (LISTED_LENGTH - 3 if self._has_threads else LONGEST_READ - _OTHER_CELLS)
+        is_short = not self._has_threads and self._context.sql.processes.is_short(session)
+        return Active(found, session.time_s, not found.age_s, session.query, is_at_limit or is_short)
 
 
 def _is_among(ids: Collection[int]) -> str:

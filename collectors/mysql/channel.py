@@ -58,9 +58,15 @@ class Channel:
     def try_records(self, query: str, privilege: str | None = None) -> list[dict[str, str | None]] | None:
         """Rows by their columns' names, for a statement whose columns differ between releases."""
         with self.lock:
-            rows = self.try_ask(query, privilege)
-            names = [cells(column)[_COLUMN_NAME] or "" for column in self._columns] if rows else []
-        return None if rows is None else [dict(zip(names, row, strict=True)) for row in rows]
+            return None if (rows := self.try_ask(query, privilege)) is None else self._named(rows)
+
+    def records(self, query: str) -> list[dict[str, str | None]]:
+        with self.lock:
+            return self._named(self.ask(query))
+
+    def _named(self, rows: list[Row]) -> list[dict[str, str | None]]:
+        names = [cells(column)[_COLUMN_NAME] or "" for column in self._columns]
+        return [dict(zip(names, row, strict=True)) for row in rows]
 
     def may_scan(self, topic: str) -> bool:
         """Whether a routine query that uses no index is due: always, unless it would land in the slow log."""

@@ -62,6 +62,11 @@ class SqlPoller:
     def capabilities(self) -> Capabilities:
         return capabilities_of(self.settings)
 
+    @property
+    def status(self) -> StatusReading | None:
+        """The latest, while the connection is up."""
+        return self._last
+
     def link(self) -> ConnectionState:
         """Called from another thread, since this one may be stuck in a query."""
         opened = self._open

@@ -5,12 +5,15 @@ import time
 from typing import NamedTuple
 
 from ...importers.innodb_status import INNODB_STATUS, parse_log_section
+from ...model.capabilities import DIGEST_LENGTHS
 from ...model.diagnosis.causes.catalogue import COUNTERS, VARIABLES
 from ...model.grants import PROCESS
-from ...model.profile.calls import ROWS_READ
+from ...model.profile.calls import ROWS_READ, ROWS_RETURNED
 from ...model.redo.probe import LSN_COUNTERS, counted_position, needs_innodb_status
 from ...model.sample import LogReading, LogSection, StatusReading
 from ...model.text import duration
+from ...model.tuning import fixes
+from ...model.tuning.definitions import SCHEMA_CHANGES
 from .channel import Channel
 from .costs import AFFORDABLE_S, Costs, crowd_of
 from .own_session import keep_out_of_slow_log
@@ -23,14 +26,18 @@ _COUNTERS = [
     innodb_buffer_pool_pages_dirty bytes_received slaves_connected prepared_stmt_count com_call_procedure""".split(),  # noqa: SIM905
     *_LSNS,
     *ROWS_READ,
+    *ROWS_RETURNED,
+    *SCHEMA_CHANGES,
     *COUNTERS,
 ]
 _VARIABLES = [
     *"""version version_comment hostname aurora_version max_connections event_scheduler performance_schema
     admin_port extra_port datadir tmpdir log_bin_basename innodb_log_group_home_dir innodb_log_file_size
     innodb_log_files_in_group innodb_log_spin_cpu_abs_lwm innodb_page_size innodb_thread_concurrency
-    innodb_status_output_locks innodb_deadlock_detect thread_handling read_only port
-    slow_query_log log_queries_not_using_indexes""".split(),  # noqa: SIM905
+    innodb_status_output_locks innodb_deadlock_detect thread_handling port
+    slow_query_log log_queries_not_using_indexes innodb_stats_on_metadata""".split(),  # noqa: SIM905
+    *DIGEST_LENGTHS,
+    *fixes.VARIABLES,
     *VARIABLES,
 ]
 _VARIABLES_VALID_S = 10.0

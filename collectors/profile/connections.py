@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -12,6 +13,7 @@ from ..mysql.active import Active, ActiveReader
 from ..mysql.channel import Channel
 from ..source import Context, Read, Source
 from ..stacks.glances import SOCKET_CALLS, Glance
+from ..tuning.examples import Example
 from .brief import BriefStatements
 
 _MOST_THREADS = 32
@@ -67,6 +69,9 @@ class _Looker:
         context.stopwatch.sampled(texts, statements, asked_at)
         now, rows = time.time(), self._joined(channel, listed)
         rows = self._reader.completed(channel, rows)
+        for row, active in islice(zip(rows, listed, strict=True), _MOST_THREADS):
+            if active.text and row.work.statement:
+                context.examples.note(row.work.statement, Example(active.text, row.work.schema, active.is_cut))
         if before and self._scale == 1:
             rows = self._brief.corrected(rows, before, self._reader.connected)
             rows += self._brief.made_up(rows, context.sampler.runnable_s(self._brief.frequent), time.monotonic())

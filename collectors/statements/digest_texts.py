@@ -2,11 +2,13 @@
 
 import re
 
+from ...model.capabilities import digest_bytes
 from ...model.profile.statements import normalised, normalised_digest
 from ...model.sessions import LISTED_LENGTH
+from ..source import Context
+from ..tuning.examples import Example
 
 TEXT = "LEFT(DIGEST_TEXT, 2048)"
-_HASHED_BYTES = 1024  # The default of max_digest_length.
 _MOST_KNOWN = 2000
 _TOKEN = re.compile(r"([\w$]+)|[^\s`]")
 _OWN_SHOWS = ("SHOW GLOBAL", "SHOW replica status", "SHOW slave status")
@@ -14,7 +16,8 @@ _OWN_TABLES = ("performance_schema.", "information_schema.innodb_metrics")
 
 
 class DigestTexts:
-    def __init__(self) -> None:
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self.statements: dict[str, str] = {}
         """By digest."""
         self.shared: set[str] = set()
@@ -24,10 +27,13 @@ class DigestTexts:
         """A real example reads as the process list does, where the digest spells some words in its own way."""
         if len(self.statements) >= _MOST_KNOWN:
             self.statements, self.shared = {}, set()
-        statement = whole_statement(example)
-        if statement and _hashed_bytes(statement) > _HASHED_BYTES:
+        statement, most_bytes = whole_statement(example), digest_bytes(self._context.sql.settings)
+        if statement and _hashed_bytes(statement) > most_bytes:
             self.shared.add(digest)
-        self.statements[digest] = statement if statement and digest not in self.shared else normalised_digest(text)
+        name = statement if statement and digest not in self.shared else normalised_digest(text, most_bytes)
+        self.statements[digest] = name
+        if example:
+            self._context.examples.lend(name, Example(example, None, is_cut=statement is None))
 
 
 def whole_statement(text: str | None) -> str | None:

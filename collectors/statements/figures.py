@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping
 
-from ...model.profile.calls import ROWS_READ, Calls, DigestReading, Totals
+from ...model.profile.calls import ROWS_READ, ROWS_RETURNED, Calls, DigestReading, Totals
 from ...model.profile.statements import KINDS, counters_of
 from ..mysql.channel import Channel
 from ..source import Context, Source
@@ -15,6 +15,7 @@ from .procedures import Procedures
 from .senders import chosen, read_senders
 from .stopwatch import Kind
 from .summary import Key, Summary
+from .tails import Tails
 
 _CALM_EVERY_S, _CLOSE_EVERY_S, _FIRST_READINGS = 1.9, 0.9, 3
 _MOST_KEPT, _MOST_SENDERS, _MOST_LOOKED_UP = 40, 32, 2
@@ -28,9 +29,10 @@ class _FiguresReader:
     def __init__(self, context: Context) -> None:
         self._context, self._readings = context, 0
         self._last: tuple[float, Mapping[str, int]] | None = None
-        self._texts = DigestTexts()
+        self._texts = DigestTexts(context)
         self._summary: Summary | None = None
         self._history, self._prepared, self._procedures = History(self._texts), PreparedStatements(), Procedures()
+        self._tails = Tails()
         self._kept_at: dict[str, float] = {}
         self._keys: dict[str, set[Key]] = {}
         """The digests behind each statement of this reading."""
@@ -59,7 +61,7 @@ class _FiguresReader:
         context.stopwatch.counted = {statement for statement, _ in gains}
         if seconds:
             rows = _uncounted_rows(gains, grown, seconds, counters.get("threads_connected", 0))
-            gains |= context.stopwatch.gains(seconds, _uncounted_calls(gains, grown), rows)
+            gains |= context.stopwatch.gains(seconds, _uncounted_calls(gains, grown), rows, _returned(grown))
             yield self._reading(channel, seconds, gains, procedures)
 
     def _counted(
@@ -77,13 +79,21 @@ class _FiguresReader:
                 add(gains, statement, key[0], calls)
                 self._keys.setdefault(statement, set()).add(key)
         has_gaps = exact is None or summary.overflows or any(digest in texts.shared for _, digest in exact)
-        wants_history = seconds is not None and (has_gaps or bool(grown.get("com_call_procedure")))
+        plan, has_histograms = context.plan, context.sql.capabilities.has_mysql_8_tables
+        wants_tails = self._tails.are_due(gains, plan)
+        if wants_tails and has_histograms:
+            self._tails.add_counted(channel, gains, self._keys)
+        samples_tails = wants_tails and not has_histograms
+        wants_history = seconds is not None and (has_gaps or samples_tails or bool(grown.get("com_call_procedure")))
         handles, connected = counters.get("prepared_stmt_count", 0), counters.get("threads_connected", 0)
         if not (wants_history or handles):
             return gains
         senders, own = read_senders(channel, seconds or _CALM_EVERY_S, connected)
         if seconds and wants_history:
-            self._add_recent(gains, list(self._history.calls(channel, chosen(senders, _MOST_SENDERS), own, seconds)))
+            recent = list(self._history.calls(channel, chosen(senders, _MOST_SENDERS), own, seconds))
+            if samples_tails:
+                self._tails.add_sampled(gains, recent)
+            self._add_recent(gains, recent)
         return (self._prepared.gains(channel, senders, handles, connected) if handles else {}) | gains
 
     def _add_recent(self, gains: Gains, recent: list[RecentCall]) -> None:
@@ -146,6 +156,10 @@ def _uncounted_rows(gains: Gains, grown: Mapping[str, int], seconds: float, conn
     ordinary = own + _ROWS_A_BRIEF_CALL * grown.get("questions", 0)
     counted = sum(calls.rows_examined for calls in gains.values())
     return max(0.0, sum(grown.get(name, 0) for name in ROWS_READ) - counted - ordinary)
+
+
+def _returned(grown: Mapping[str, int]) -> int:
+    return max(1, sum(grown.get(name, 0) for name in ROWS_RETURNED)) if ROWS_RETURNED[0] in grown else 0
 
 
 SOURCE = Source("the statements' figures", lambda context: _FiguresReader(context).read, share=0.01)

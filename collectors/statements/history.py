@@ -18,7 +18,7 @@ _EVENTS = (
     "IF(EVENT_NAME = 'statement/sp/stmt', CONCAT(OBJECT_SCHEMA, '.', OBJECT_NAME), NULL), "
     f"IF(LEFT(DIGEST, 10) IN ({{known}}), NULL, {TEXT}), "
     "IF(LEFT(DIGEST, 10) IN ({known}), NULL, LEFT(SQL_TEXT, 1024)), "
-    f"1, TIMER_WAIT, {', '.join(COUNTS)} FROM {_TABLE} WHERE THREAD_ID IN ({{threads}}) LIMIT 1000"
+    f"1, TIMER_WAIT, {COUNTS} FROM {_TABLE} WHERE THREAD_ID IN ({{threads}}) LIMIT 1000"
 )
 _MOST_KNOWN = 100
 _TIMER_RANGE = 2**64
@@ -58,7 +58,7 @@ class History:
             span_s = min(seconds, max((age_s for age_s, _ in aged), default=0.0))
             for _, row in (each for each in aged if 0 <= each[0] < span_s):
                 if statement := self._statement(row):
-                    calls = calls_of(row[7:]).scaled(sender.weight * seconds / span_s)
+                    calls = calls_of(row[7:]).with_lone_call().scaled(sender.weight * seconds / span_s)
                     yield RecentCall(statement, row[2], row[3], row[4], sender.user, calls)
 
     def _statement(self, row: Row) -> str | None:

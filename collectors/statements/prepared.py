@@ -66,6 +66,12 @@ class PreparedStatements:
         self._newest_thread = max([self._newest_thread or 0, *self._read, *(sender.thread for sender in senders)])
         return self._by_statement(channel, closed)
 
+    def totals(self, channel: Channel, senders: Sequence[Sender]) -> Gains:
+        """Of the handles that are open. For an instance that is asked nothing else."""
+        self.gains(channel, senders, 0, 0)
+        self._handles = {key: handle._replace(gain=handle.total) for key, handle in self._handles.items()}
+        return self._by_statement(channel, ())
+
     def _by_statement(self, channel: Channel, closed: Sequence[_Handle]) -> Gains:
         self._name(channel)
         gains: Gains = {}

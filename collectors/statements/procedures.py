@@ -11,14 +11,15 @@ _PROGRAMS = (
 )
 
 
+def procedure_totals(channel: Channel) -> dict[str, Calls]:
+    return {name or "": calls_of(sums) for name, *sums in channel.try_ask(_PROGRAMS, PERFORMANCE_SCHEMA) or ()}
+
+
 class Procedures:
     def __init__(self) -> None:
         self._totals: dict[str, Calls] = {}
 
     def gains(self, channel: Channel) -> dict[str, Calls]:
-        last = self._totals
-        self._totals = {
-            name or "": calls_of(sums) for name, *sums in channel.try_ask(_PROGRAMS, PERFORMANCE_SCHEMA) or ()
-        }
+        last, self._totals = self._totals, procedure_totals(channel)
         grown = (name for name, total in self._totals.items() if total.count > last.get(name, total).count)
         return {name: self._totals[name] - last[name] for name in grown}

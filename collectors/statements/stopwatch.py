@@ -138,8 +138,11 @@ class Stopwatch:
                     works = row.thread.kernel.state != "S" if row.thread else not work.is_row_waiter
                     sampled.working[row.thread is not None, works] += 1
 
-    def gains(self, seconds: float, uncounted: Mapping[Kind, float], uncounted_rows: float) -> Gains:
-        """Of the statements that are not `counted`. `uncounted` has their calls in these `seconds`, by kind."""
+    def gains(self, seconds: float, uncounted: Mapping[Kind, float], uncounted_rows: float, returned: int) -> Gains:
+        """Of the statements that are not `counted`.
+
+        `uncounted` has their calls in these `seconds`, by kind. All of them `returned` so many rows, if that is known.
+        """
         now, counted = time.monotonic(), self.counted or ()
         with self._lock:
             sampled, self._sampled = self._sampled, defaultdict(_Sampled)
@@ -159,7 +162,10 @@ class Stopwatch:
                 # Even a call that was followed is timed only in part.
                 unseen = max(math.ceil(count / 4), count - min(own.sightings, len(timed[statement])))
                 rowless = 0 if examined else count
-                gains[statement, schema] = Calls(count, round(spent_s, 6), examined, unseen=unseen, rowless=rowless)
+                most = min(examined, returned)
+                gains[statement, schema] = Calls(
+                    count, round(spent_s, 6), examined, unseen=unseen, rowless=rowless, most_returned=most
+                )
         return gains
 
     def _quick_latencies(

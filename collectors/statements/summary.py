@@ -18,7 +18,7 @@ _FIGURES = (
 )
 # With CONCAT it is one scan. The index would scan the table for each digest.
 _TEXTS = f"SELECT DIGEST, {TEXT}, {{}} FROM {_TABLE} WHERE CONCAT(DIGEST) IN ({{}}) LIMIT 1000"
-_MOST_ACTIVE, _MOST_KNOWN, _MOST_NAMED = 1000, 4000, 100
+_MOST_ACTIVE, _MOST_KNOWN, _MOST_NAMED, _MOST_ROWS = 1000, 4000, 100, 50_000
 _AFFORDABLE_S, _PAUSE_FACTOR, _LONGEST_PAUSE_S = 0.012, 400, 60.0
 _FIRST_WINDOW_S = 60
 
@@ -60,8 +60,11 @@ class Summary:
         self.overflows = gains.pop((None, ""), None) is not None
         if not was_current or len(totals) >= _MOST_ACTIVE:
             return None
-        self._name(channel, (digest for _, digest in sorted(gains, key=lambda key: -gains[key].seconds)))
+        self.name(channel, (digest for _, digest in sorted(gains, key=lambda key: -gains[key].seconds)))
         return gains
+
+    def all_totals(self, channel: Channel) -> dict[Key, Totals] | None:
+        return _read(channel, f"COUNT_STAR > 0 LIMIT {_MOST_ROWS}")
 
     def totals_of(self, channel: Channel, key: Key) -> Totals | None:
         """One row, which costs a fraction of the table."""
@@ -82,7 +85,7 @@ class Summary:
             del self._totals[key]
         return gains
 
-    def _name(self, channel: Channel, digests: Iterable[str]) -> None:
+    def name(self, channel: Channel, digests: Iterable[str]) -> None:
         unknown = [repr(digest) for digest in digests if digest not in self._texts.statements and digest.isalnum()]
         if unknown:
             query = _TEXTS.format(self._example, ",".join(unknown[:_MOST_NAMED]))

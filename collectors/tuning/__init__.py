@@ -1,3 +1,3 @@
-"""What tells why a statement is slow: a real call, its tables' definitions and its plan."""
+"""What it takes to tell why a statement is slow: its calls, its tables and its plan."""
 
 __all__: list[str] = []  # Private to dbtop.

@@ -13,15 +13,29 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import IO, Any, BinaryIO, NamedTuple, cast
 
+import zstandard
+
 from ...model.errors import DbtopError
 from ...model.text import size
 from ...system.text_files import open_input
 
 MOST_FILES, MOST_BYTES, MOST_RATIO = 10_000, 2 << 30, 500
 _ANY_RATIO_BYTES = 32 << 20
-_UNPACKERS: dict[bytes, Callable[[BinaryIO], Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, NotImplementedError)
+_UNPACKERS: dict[bytes, Callable[[BinaryIO], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": lambda packed: zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True),
+}
+_DAMAGE = (
+    *(tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, zstandard.ZstdError),
+    *(EOFError, OSError, NotImplementedError),
+)
 _SELECT = "Unpack it, and give only the files that matter."
+
+
+class Damaged(DbtopError):
+    """What came before was read well."""
 
 
 class Member(NamedTuple):
@@ -40,13 +54,45 @@ def members(path: str, stream: BinaryIO | None) -> Iterator[Member]:
     start = cast(io.BufferedReader, stream).peek(512)
     if start.startswith(b"PK\x03\x04"):
         return _counted(name, _in_zip(name, stream))
+    plain = unpacked(name, stream)
+    if cast(io.BufferedReader, plain).peek(512)[257:262] == b"ustar":
+        return _counted(name, _in_tar(name, plain))
+    return iter([Member(name, lambda: nullcontext(plain), is_inside=False)])
+
+
+def unpacked(name: str, stream: BinaryIO) -> BinaryIO:
+    """The stream itself, if it is not compressed."""
+    start = cast(io.BufferedReader, stream).peek(8)
     if unpack := next((opener for magic, opener in _UNPACKERS.items() if start.startswith(magic)), None):
         packed = _Metered(name, stream)
-        stream = io.BufferedReader(_Metered(name, unpack(cast(BinaryIO, packed)), packed))
-        start = stream.peek(512)
-    if start[257:262] == b"ustar":
-        return _counted(name, _in_tar(name, stream))
-    return iter([Member(name, lambda: nullcontext(stream), is_inside=False)])
+        return io.BufferedReader(_Metered(name, unpack(cast(BinaryIO, packed)), packed))
+    return stream
+
+
+class Previewed(io.RawIOBase):
+    """A stream whose `start` is known before it is read. It reads on as far as it is sound."""
+
+    def __init__(self, source: BinaryIO, length: int) -> None:
+        self._source, self._given = cast(io.BufferedReader, source), 0
+        self.damage: Damaged | None = None
+        self.start = b""
+        while len(self.start) < length and (more := self._more(length)):
+            self.start += more
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.start[self._given : self._given + len(buffer)] or self._more(len(buffer))
+        buffer[: len(data)], self._given = data, self._given + len(data)
+        return len(data)
+
+    def _more(self, most: int) -> bytes:
+        try:
+            return b"" if self.damage else self._source.read1(most)
+        except Damaged as damage:
+            self.damage = damage
+            return b""
 
 
 class _Metered(io.RawIOBase):
@@ -61,7 +107,8 @@ class _Metered(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         try:
-            data = self._source.read(min(len(buffer), 1 << 20))
+            # A longer read would lose what it had unpacked before any damage.
+            data = getattr(self._source, "read1", self._source.read)(min(len(buffer), 1 << 20))
         except _DAMAGE as error:
             raise _damaged(self._name, error) from None
         buffer[: len(data)], self.count = data, self.count + len(data)
@@ -76,8 +123,8 @@ def _check(name: str, unpacked: int, packed: int) -> None:
         raise DbtopError(f"{name} unpacks to over {MOST_RATIO} times its size, which is the limit. {_SELECT}")
 
 
-def _damaged(name: str, error: Exception) -> DbtopError:
-    return DbtopError(f"{name} is damaged or cut short ({error}). Get another copy, or unpack what is left of it.")
+def _damaged(name: str, error: Exception) -> Damaged:
+    return Damaged(f"{name} is damaged or cut short ({error}). Get another copy, or unpack what is left of it.")
 
 
 def _counted(name: str, found: Iterator[Member | None]) -> Iterator[Member]:

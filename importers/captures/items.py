@@ -32,6 +32,7 @@ class Kind(Enum):
     """Those that come first are the best to set the ticks by."""
 
     SESSIONS = auto()
+    CALLS = auto()
     DISKS = auto()
     COUNTERS = auto()
     DISK_RATES = auto()

@@ -14,10 +14,11 @@ from ...model.sample import ConnectionState, DiskReading, HostReading, LogReadin
 from ...model.sessions import Session, SessionsReading, Transaction
 from ...model.streams import Observation, Sample, streams_of
 from ...model.trends import HISTORY
+from ..slow_log.ticks import ticks_of
 from .clocks import Timed, timed_items
 from .disks import with_disk_counters
 from .files import Captures
-from .items import Kind
+from .items import Clock, Collection, Item, Kind, Stamp
 from .statuses import StatusText, joined_reading
 from .tables import ListedTransaction
 from .ticks import Moment, moments_of
@@ -30,16 +31,19 @@ _NO_TIMES = (
 )
 
 
-def samples_of(captures: Captures, name: str) -> Iterator[Sample]:
-    items = with_disk_counters(timed_items(captures.collections.values()), captures.notes)
+def samples_of(captures: Captures) -> Iterator[Sample]:
+    name, logged = captures.name, ticks_of(captures.slow_log) if captures.has_log_alone else ()
+    calls = Collection(items=[Item(Stamp(time, Clock.EPOCH), Kind.CALLS, observed) for time, observed in logged])
+    items = with_disk_counters(timed_items((calls, *captures.collections.values())), captures.notes)
     kinds = {item.kind for item in items}
     if not kinds:
+        captures.check_log()
         raise DbtopError(f"{name} has nothing that dbtop reads. Give the whole collection.")
     if kinds == {Kind.SWEEP}:
         raise DbtopError(f"{name} holds only stacks. Read it with `dbtop pmp`.")
     joiner = _Joiner(items, next((each.host for each in captures.collections.values() if each.host), ""))
-    notes = tuple(dict.fromkeys((*captures.notes, *captures.left_out(), *_lacking(items))))
-    link = ConnectionState("ok" if kinds & {Kind.SESSIONS, Kind.COUNTERS} else "absent", is_saved=True)
+    notes = tuple(dict.fromkeys((*captures.all_notes(), *_lacking(items))))
+    link = ConnectionState("ok" if kinds & {Kind.SESSIONS, Kind.CALLS, Kind.COUNTERS} else "absent", is_saved=True)
     moments = list(moments_of(items))
     for moment, following in zip(moments, [*moments[1:], None], strict=True):
         is_priming = moment.starts_run and moment.items.keys() <= _ONLY_TOTALS and following is not None
@@ -55,7 +59,9 @@ def _lacking(items: list[Timed]) -> Iterator[str]:
         counted_position(item.value.counters) for item in items if item.kind == Kind.COUNTERS
     )
     lacks = {
-        "statements and most locks, without a process list": Kind.SESSIONS not in kinds,
+        f"{'' if Kind.CALLS in kinds else 'statements and '}most locks, without a process list": (
+            Kind.SESSIONS not in kinds
+        ),
         "who holds a row lock, without INNODB_TRX or InnoDB's list of transactions": (
             Kind.SESSIONS in kinds and Kind.TRANSACTIONS not in kinds and not texts
         ),
@@ -94,6 +100,8 @@ class _Joiner:
             gap_s = 1.0 if self._looked_at is None or moment.starts_run else now - self._looked_at
             yield look_of_listing(listing, now, min(gap_s, _LONGEST_LOOK_S))
             self._looked_at = now
+        for calls in moment.items.get(Kind.CALLS, ()):
+            yield from calls.value
         if disks := new.get(Kind.DISKS):
             yield DiskReading(disks.time, disks.value)
         if cpu := new.get(Kind.CPU):

@@ -24,7 +24,7 @@ _STACK_LINE = re.compile(r"\s*(?:#\d+ +(?:0x|\S+ \()|stack_bottom = |\d+ \S+,\S+
 _ECHO = re.compile(r"show [a-z ]+(?:;|\\G)?$|select [\w.*, ]+ from performance_schema\.", re.IGNORECASE)
 _CLIENT_ERROR = re.compile(r"(ERROR \d{4} \(\w{5}\).*)")
 _LONGEST_PREAMBLE = 1 << 20
-_KINDS = {
+KIND_WORDS = {
     Kind.SESSIONS: "a process list",
     Kind.INNODB: "an InnoDB status",
     Kind.COUNTERS: "a server's status",
@@ -64,7 +64,7 @@ def kind_of(lines: Iterable[str]) -> str | None:
     sink = Sink("", Collection(), [], Stamp(0, Clock.EPOCH))
     with suppress(DbtopError):
         read_text(lines, sink)
-    return next((words for kind, words in _KINDS.items() if kind in sink.counts), None)
+    return next((words for kind, words in KIND_WORDS.items() if kind in sink.counts), None)
 
 
 def _read_time(lines: Lines, sink: Sink) -> bool:

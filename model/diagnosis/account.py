@@ -34,6 +34,8 @@ class Entry(NamedTuple):
     """What a call takes. Where it is not timed, the least that a call can take."""
     is_ongoing: bool
     """The latest reading has such calls too, and samples agree, so they are not those of one hiccup."""
+    schema: str | None
+    """Where most of its time is spent."""
 
     @property
     def load(self) -> float:
@@ -45,8 +47,7 @@ class Entry(NamedTuple):
 
     @property
     def table(self) -> str | None:
-        schemas = load_by(self.recent, lambda part: part.work.schema).most_common(1)
-        return next(iter(tables_of(self.statement, schemas[0][0] if schemas else None)), None)
+        return next(iter(tables_of(self.statement, self.schema)), None)
 
     @property
     def top_wait(self) -> str | None:
@@ -63,6 +64,8 @@ def account_of(
 ) -> dict[str, Entry]:
     """By statement, the largest load first. Each has as few of the latest `readings` as hold `enough_calls`."""
     sampled, sampled_lately = _by_statement(parts), _by_statement(recent)
+    # A reading has a statement's largest schema first.
+    counted_in = dict(reversed([key for reading in readings[-1:] for key, _ in reading.by_schema()]))
 
     def entry_of(statement: str) -> Entry:
         own, lately = sampled.get(statement, []), sampled_lately.get(statement, [])
@@ -79,7 +82,9 @@ def account_of(
         now = figures_of(_waits(own, lately), calls, counted_s)._replace(load=load)
         past = baseline.statements.get(statement)
         comparison = Comparison(now, past.figures if past else None)
-        return Entry(statement, own, lately, calls, comparison, past, is_timed, latency_s, is_ongoing)
+        schemas = load_by(lately, lambda part: part.work.schema)
+        schema = max(schemas, key=schemas.__getitem__, default=counted_in.get(statement) or None)
+        return Entry(statement, own, lately, calls, comparison, past, is_timed, latency_s, is_ongoing, schema)
 
     counted = (s for r in readings[-1:] for s, calls in r.calls.items() if calls.seconds >= _LEAST_LOAD * r.seconds)
     entries = (entry for entry in map(entry_of, {*sampled, *sampled_lately, *counted}) if entry.load)

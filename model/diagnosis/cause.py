@@ -53,6 +53,8 @@ class Cause(NamedTuple):
     storage: str | None = None
     is_vague: bool = False
     """An incident goes by another of its causes, if it has one."""
+    is_tunable: bool = False
+    """What mends its statement, if it has one, mends the trouble."""
 
     @property
     def is_alarm(self) -> bool:

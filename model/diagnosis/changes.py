@@ -19,6 +19,8 @@ def what_changed(facts: Facts, statement: str | None) -> Iterator[str]:
     began = tick.time - facts.troubled_s
     for change in [c for c in tick.events.changes if began - c.time < _VARIABLES_S][: -_MOST_CHANGES - 1 : -1]:
         yield f"Changed: {change}, {duration(max(1, round(tick.time - change.time)))} ago."
+    for altered in [c for c in tick.inspections.changes if began - c.time < _VARIABLES_S][: -_MOST_CHANGES - 1 : -1]:
+        yield f"Changed: {altered}, {duration(max(1, round(tick.time - altered.time)))} ago."
     if entry := facts.account.get(statement or ""):
         comparison = entry.comparison
         if comparison.before is None and tick.baseline.load is not None and (facts.counts_calls or entry.is_timed):

@@ -67,6 +67,8 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     """The advice as one statement of SQL."""
     has_literal: bool = False
     """Its object and evidence name a user lock, which no file may keep."""
+    reason: str | None = None
+    """Why its statement is slow."""
 
     @property
     def title(self) -> str:

@@ -17,6 +17,7 @@ from .facts import Facts
 from .failures import do_logins_fail
 from .finding import SLOW
 from .row_queue import WAITS
+from .tuning import leading_statements
 from .verdict import Verdict, causes_on
 
 _BUSY_PCT, _FULL_PCT, _QUEUE_A_CORE = 85, 95, 6
@@ -65,6 +66,7 @@ def _general_plan(facts: Facts, verdict: Verdict) -> Plan:
     is_profiled = is_served and _is_only_slow(verdict) and facts.tick.load.has_threads
     is_dump_due = not is_profiled or facts.tick.at - (facts.tick.sweep_at or -math.inf) >= _RARE_DUMPS_S
     baseline, is_news = facts.tick.baseline, not sparingly and facts.troubled_s <= _CHANGES_S
+    suspected = tuple(each.finding.statement for each in verdict.pending.values() if each.finding.statement)
     return Plan(
         stalled=stalled,
         stacks=(stalled and is_dump_due and not is_flooded and not is_hot_row)
@@ -82,6 +84,8 @@ def _general_plan(facts: Facts, verdict: Verdict) -> Plan:
         cores_are_full=is_served and cpu_pct >= _FULL_PCT and (facts.tick.load.now or 0) >= _QUEUE_A_CORE * cores,
         figures_closely=is_news and (bool(verdict.pending) or is_doubtful(baseline, facts.now)),
         samples_closely=is_news and not facts.counts_calls and reads_more_rows(baseline, facts.now),
+        inspected=leading_statements(facts, suspected),
+        suspected=suspected,
         redo_closely=redo is not None and redo.async_at is not None and redo.peak_age >= 0.8 * redo.async_at,
         storage_suspect=storage_hangs or SUSPECT in storage or bool(facts.stuck_in_commit),
         storage_hangs=storage_hangs,

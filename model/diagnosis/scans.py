@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ..profile.baseline import rate_of
 from ..profile.moments import Part, load_of
 from ..profile.statements import tables_of, takes_row_locks
+from ..tuning.reasons import MANY_ROWS
 from ..waits import ON_CPU, ROW_LOCK
 from .account import Entry
 from .cause import Thresholds
@@ -15,7 +16,6 @@ from .rises import FAR
 from .symptoms import SLOWER, Symptom, TopWait
 
 SCANNED = "handler_read_rnd_next"
-MANY_ROWS = 1000
 # A bare column against a value, a pattern or another column. No index serves a function of a column.
 _LOOKS_UP = re.compile(
     r"\b(?:WHERE|ON|AND) \(*[\w$.`]+ (?:[<>]?=|[<>]|IN|BETWEEN|LIKE) |\bORDER BY .* LIMIT\b|\bUSING \("
@@ -120,6 +120,11 @@ def _is_needless(facts: Facts, entry: Entry, rows: float) -> bool:
     is_wide = any(part.is_long for part in entry.parts) or not _FOR_ONE_VALUE.search(entry.statement)
     is_report = is_wide and _AGGREGATES.search(entry.statement) is not None
     return is_new and not is_report and _LOOKS_UP.search(entry.statement) is not None
+
+
+def locks_for_others(facts: Facts, entry: Entry) -> bool:
+    """Whether clients wait for the rows that it locks."""
+    return _is_locking(entry) and (entry.top_wait == ROW_LOCK or bool(_waiters(facts, entry)))
 
 
 def _is_locking(entry: Entry) -> bool:

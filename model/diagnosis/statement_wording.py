@@ -3,7 +3,7 @@
 import math
 
 from ..profile.moments import load_by
-from ..text import latency, number
+from ..text import latency, number, row_count
 from . import wording
 from .account import ENOUGH_CALLS, Entry
 from .facts import Facts
@@ -15,10 +15,6 @@ def quoted(entry: Entry) -> str:
 
 def share(facts: Facts, entry: Entry, account: dict[str, Entry] | None = None) -> str:
     return f"{facts.share_of(entry, account):.0%}"
-
-
-def row_count(rows: float) -> str:
-    return f"{rows:.0f}" if rows < 100 else number(rows)
 
 
 def evidence(entry: Entry, *, with_rows: bool = True) -> list[str]:

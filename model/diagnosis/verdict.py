@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ..config import Config
 from ..errors import fault
 from ..sessions import LASTING_S
-from ..waits import LOCKS, USER_LOCK
+from ..waits import DISK_READ, LOCKS, ON_CPU, USER_LOCK
 from . import noticing, symptoms
 from .cause import Cause, tuned
 from .causes.catalogue import CAUSES
@@ -18,6 +18,7 @@ from .finding import SLOW, UNKNOWN, Finding, Tier
 from .general import completed, general_finding
 from .ranking import ranked
 from .symptoms import Symptom
+from .tuning import with_reason
 
 CLEARS_AFTER_S, ACCEPTED_AFTER_S = 3.5, 6 * 3600
 _FORGOTTEN_AFTER_S = 1.5
@@ -123,7 +124,10 @@ def _checked(cause: Cause, facts: Facts) -> Finding | None:
     if (finding := cause.check(facts, tuned(cause.name, cause.thresholds, facts.config))) is None:
         return None
     finding = replace(finding, tier=cause.tier) if finding.tier is None else finding
-    return completed(facts, finding, explained, cause.explains) if cause.is_alarm else replace(finding, severity=SLOW)
+    finding = (
+        completed(facts, finding, explained, cause.explains) if cause.is_alarm else replace(finding, severity=SLOW)
+    )
+    return with_reason(facts, finding) if cause.is_tunable else finding
 
 
 def _news(insights: Iterable[Finding], findings: Sequence[Finding]) -> tuple[Finding, ...]:
@@ -177,7 +181,8 @@ def _add_general(
     has_cause = any(symptom.is_among(cause.explains) for cause in causes_on(facts.config))
     awaits_holder = symptom.kind == symptoms.HELD and wait in LOCKS and has_cause
     wanted = min(each.for_s for each in suffered) + awaits_holder
-    general = _followed(old, completed(facts, general_finding(facts, suffered), suffered, (wait,)), wanted, facts)
+    finding = completed(facts, general_finding(facts, suffered), suffered, (wait,))
+    general = _followed(old, with_reason(facts, finding) if wait in (*ON_CPU, DISK_READ) else finding, wanted, facts)
     assert general
     for cause in named if general.raised else ():
         if pending[cause].last_seen == general.last_seen:

@@ -6,8 +6,8 @@ from ..disks.device import Disk
 from ..events import LogLine
 from ..host import Blocked
 from ..message_masking import masked_message
-from ..profile.statements import COLUMNS_LEFT_OUT, end_of_columns
 from ..sample import Neighbour
+from ..sql.abridging import abridged_and_cut
 from ..text import counted, duration
 from .symptoms import TopWait
 
@@ -44,10 +44,7 @@ def logged(line: LogLine) -> str:
 
 
 def statement(text: str) -> str:
-    """A list of columns gives way to the tables and the condition."""
-    if len(text) > _LONGEST_STATEMENT and (end := end_of_columns(text)) > 0:
-        text = f"SELECT {COLUMNS_LEFT_OUT}{text[end:]}"
-    return f'"{text[:_LONGEST_STATEMENT]}{"..." * (len(text) > _LONGEST_STATEMENT)}"'
+    return f'"{abridged_and_cut(text, _LONGEST_STATEMENT)}"'
 
 
 def where_time_goes(top: TopWait) -> str:

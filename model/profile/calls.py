@@ -1,7 +1,8 @@
 """The figures of a statement's calls, and the readings that bring them."""
 
 import math
-from collections.abc import Iterator, Mapping
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
 from operator import add, sub
 from typing import Any, ClassVar
 
@@ -12,6 +13,8 @@ from ..streams import Observation
 
 ROWS_READ = ("handler_read_key", "handler_read_next", "handler_read_prev", "handler_read_rnd_next")
 """The status variables that add up to the rows which all statements have examined."""
+ROWS_RETURNED = ("rows_sent", "handler_update", "handler_delete")
+"""Likewise for the rows that they have sent or changed. Only MariaDB has the first."""
 
 TIMER_WRAPS_S = 2**64 / 1e12
 _ESTIMATED_SHARE = 0.1
@@ -20,12 +23,22 @@ KNOWS_LOCKS, KNOWS_ERRORS, KNOWS_WORK, KNOWS_SCANS, KNOWS_ALL = 1, 2, 4, 8, 15
 """What a source tells: lock time and rows sent; errors; temporary tables and sorts; scans."""
 
 _FIRST_BUCKET_S, BUCKETS_A_DECADE = 1e-5, 25  # Each is two of those of MySQL's histograms.
-_COVERED_SHARE = 0.8
+_COVERED_SHARE, _WHOLE = 0.8, 0.999
 
 
 def bucket_of(seconds: float) -> int:
     """The bucket of a tail that a call of this length falls in. Each is a tenth wider than the one before."""
     return math.ceil(BUCKETS_A_DECADE * math.log10(max(1e-6, seconds) / _FIRST_BUCKET_S))
+
+
+def tail_of(times: Sequence[float], unit_s: float) -> dict[int, int]:
+    """Of calls whose times are all known."""
+    ordered, tail, done = sorted(times), dict[int, int](), 0
+    while done < len(ordered):
+        bucket = bucket_of(ordered[done] * unit_s)
+        end = bisect_right(ordered, _FIRST_BUCKET_S * 10 ** (bucket / BUCKETS_A_DECADE) / unit_s, done + 1)
+        tail[bucket], done = tail.get(bucket, 0) + end - done, end
+    return tail
 
 
 class Calls(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -50,6 +63,8 @@ class Calls(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     """The calls that read a table without an index."""
     most_returned: int = 0
     """Where the rows sent and changed are not known, those of all statements that are not counted."""
+    untailed: int = 0
+    """The calls that the tail has only by way of a sample."""
     known: int = 0
     """The sum of the flags, such as `KNOWS_LOCKS`, that hold for every one of the calls."""
     tail: dict[int, int] = {}
@@ -92,6 +107,10 @@ class Calls(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
         return self.unseen > _ESTIMATED_SHARE * self.count
 
     @property
+    def is_tail_estimate(self) -> bool:
+        return max(self.unseen, self.untailed) > _ESTIMATED_SHARE * self.count
+
+    @property
     def latency_s(self) -> float | None:
         return self.seconds / self.count if self.count else None
 
@@ -112,7 +131,9 @@ class Calls(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     def percentile_s(self, share: float) -> float | None:
         """The time that this share of the calls did not exceed, to within 5%. A sample must be large enough."""
         total, below = sum(self.tail.values()), 0
-        if not total or total < _COVERED_SHARE * self.count or (self.is_estimate and self.timed * (1 - share) < 0.999):
+        if not total or not _COVERED_SHARE * self.count <= total <= self.count / _COVERED_SHARE:
+            return None
+        if self.is_tail_estimate and (self.count - max(self.unseen, self.untailed)) * (1 - share) < _WHOLE:
             return None
         for bucket in sorted(self.tail):
             if (below := below + self.tail[bucket]) >= share * total - 1e-9:
@@ -163,6 +184,14 @@ class DigestReading(Observation, frozen=True):
         for (statement, calls), schemas in zip(self.calls.items(), self.schemas, strict=False):
             for schema, own in {schemas: calls}.items() if isinstance(schemas, str) else schemas.items():
                 yield (statement, schema), own
+
+
+def by_statement(
+    parts: Mapping[str, dict[str, Calls]],
+) -> tuple[dict[str, Calls], tuple[str | dict[str, Calls], ...]]:
+    """A reading's `calls` and `schemas`, from each statement's calls by schema."""
+    calls = {statement: sum(own.values(), Calls()) for statement, own in parts.items()}
+    return calls, tuple(next(iter(own)) if len(own) == 1 else own for own in parts.values())
 
 
 class TotalsReading(DigestReading, frozen=True):

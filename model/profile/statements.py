@@ -74,6 +74,18 @@ def may_be_several(statement: str) -> bool:
     return statement.endswith("...")
 
 
+def is_beginning_of(statement: str, whole: str) -> bool:
+    """Whether one that may be cut short can stand for a whole one. Either may lack most of its columns."""
+    if not may_be_several(statement):
+        return statement == whole
+    known = statement.removesuffix("...").rstrip().rpartition(" ")[0]  # Its last word may be a part of one.
+    own_end, end = end_of_columns(known), end_of_columns(whole)
+    if own_end > 0 and end > 0 and not whole[end:].startswith(known[own_end:]):
+        return False
+    kept = whole.partition(COLUMNS_LEFT_OUT)[0]
+    return kept.startswith(known) or (kept != whole and known.startswith(kept))
+
+
 def end_of_columns(statement: str) -> int:
     """Where a SELECT's own FROM is, and not that of a subquery. -1 if it has none, and 0 for other statements."""
     if not statement.startswith("SELECT "):

@@ -27,7 +27,10 @@ from .parts import (
 )
 from .templates import BOUND, PATTERN, Template, Value, numbered
 
-_COMPARISONS = {exp.EQ: EQUAL, exp.NullSafeEQ: EQUAL, exp.GT: RANGE, exp.GTE: RANGE, exp.LT: RANGE, exp.LTE: RANGE}
+_COMPARISONS: dict[type[exp.Expr], str] = {
+    **dict.fromkeys((exp.EQ, exp.NullSafeEQ), EQUAL),
+    **dict.fromkeys((exp.GT, exp.GTE, exp.LT, exp.LTE), RANGE),
+}
 _MARK = re.compile(r":v\d+")
 _MOST_SOURCES, _MOST_VALUES, _LONGEST_DETAIL = 10, 400, 60
 
@@ -256,7 +259,7 @@ class _Reader:
                 for by, _ in ordered
             )
             places = [self._place(by, scopes) or _DERIVED for by in meant]
-            numbers = {number for number, _ in places} or {next(iter(scopes[0].values()), None)}
+            numbers: set[int | None] = {number for number, _ in places} or {next(iter(scopes[0].values()), None)}
             source = numbers.pop() if len(numbers) == 1 and _DERIVED not in places else None
             columns = tuple((name, descends) for (_, name), (_, descends) in zip(places, ordered, strict=True))
             self.orders.append(Order(source, columns, limit, offset))

@@ -55,7 +55,7 @@ def numbered(text: str, name_of: Callable[[int], str]) -> str:
 
 def _split(sql: str) -> tuple[str, list[tuple[bool, tuple[str, ...]]]]:
     """The text, and for each `?` in that whether it counts rows, and its literals."""
-    pending, slots = literals(sql), []
+    pending, slots = literals(sql), list[tuple[bool, tuple[str, ...]]]()
 
     def slot(found: re.Match[str]) -> str:
         if found.lastgroup is None:

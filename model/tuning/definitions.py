@@ -13,6 +13,9 @@ PRIMARY = "PRIMARY"
 DROPPED, STATISTICS, OTHER_CHANGE, PLAN = "dropped", "statistics", "other", "plan"
 """The kinds of change."""
 
+SCHEMA_CHANGES = ("com_alter_table", "com_create_index", "com_drop_index", "com_rename_table", "com_analyze")
+"""The status variables that count the statements which change a definition."""
+
 _NUMERIC = ("tinyint", "smallint", "mediumint", "int", "bigint", "decimal", "float", "double")
 _FAR, _LEAST_ROWS = 10, 1000
 

@@ -95,6 +95,11 @@ class Inspections(Struct, frozen=True, omit_defaults=True):
         subjects = {statement, *(table.full_name for table in self.tables_for(statement, schema))}
         return [change for change in self.changes if change.subject in subjects]
 
+    def updated(self, later: "Inspections") -> "Inspections":
+        """For a whole range, in which nothing goes stale."""
+        changes = tuple(dict.fromkeys((*self.changes, *later.changes)))
+        return Inspections(self.statements | later.statements, self.tables | later.tables, changes)
+
     def without_literals(self) -> "Inspections":
         return replace(self, statements={name: each.without_literals() for name, each in self.statements.items()})
 

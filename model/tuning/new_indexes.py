@@ -1,7 +1,8 @@
 """The one index that would spare a statement most rows: equal columns first, and then its order or its range."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from ..sql.parts import EITHER, EQUAL, LIST, Test
 from .definitions import PRIMARY, Index, IndexPart, Table
@@ -15,7 +16,7 @@ _LONGEST_PART_BYTES, _PREFIX = 767, 191  # These fit in every row format.
 _UNORDERED_TYPES = ("json", "geometry", "point", "linestring", "polygon", "vector")
 
 
-class NewIndex(NamedTuple):
+class NewIndex(Struct, frozen=True):
     table: Table
     index: Index
     purpose: str

@@ -28,6 +28,6 @@ def _judged(test: Test, tables: Sequence[Table]) -> Test:
 
 
 def _strength(column: Column) -> tuple[int, bool]:
-    """The server converts the weaker side of a comparison: the narrower character set, or the one that is not binary."""
+    """The server converts a comparison's weaker side: the narrower character set, or the one that is not binary."""
     charset, _, rest = (column.collation or "").partition("_")
     return _WIDENING.index(charset) if charset in _WIDENING else 1, rest.endswith("bin")

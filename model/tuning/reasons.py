@@ -30,7 +30,8 @@ class Measured(NamedTuple):
     calls_per_s: float | None = None
     calls_ratio: float | None = None
     """Against its baseline, or another range."""
-    rows_ratio: float | None = None
+    cost_ratio: float | None = None
+    """Likewise for the rows or the time of a call, whichever rose more."""
     wait: str | None = None
     """Where most of its time goes."""
     stacks: Sequence[str] = ()
@@ -55,12 +56,17 @@ def reason_of(
     return _unexplained(measured)._replace(lacking=(*lacking, *(found.lacking if found and not lacking else ())))
 
 
+def needs_inspection(measured: Measured) -> bool:
+    """Whether its figures alone do not tell."""
+    return _by_figures(measured) is None
+
+
 def _by_figures(measured: Measured) -> Reason | None:
     """None for one that examines far more rows than it returns, or may do so."""
-    calls, rows, rate, times, rows_ratio, wait, _ = measured
+    calls, rows, rate, times, cost_ratio, wait, _ = measured
     latency_s, returned = calls.latency_s, None if calls.most_returned else calls.returned_a_call
     is_lean = rows < MANY_ROWS if rows is not None else latency_s is not None and latency_s < _QUICK_S
-    if times and times >= _TIMES_AS_OFTEN * max(1.0, rows_ratio or 0) and wait in (None, *_OWN_WORK):
+    if times and times >= _TIMES_AS_OFTEN * max(1.0, cost_ratio or 0) and wait in (None, *_OWN_WORK):
         return Reason(
             TOO_OFTEN, f"It is called {times:.0f} times as often as before, at much the same cost.", _LOST_CACHE
         )

@@ -1,6 +1,6 @@
 """Why a statement examines far more rows than it returns.
 
-Each suspect is taken away in turn, the cheapest to mend first. The one whose absence cuts the rows tenfold is the reason.
+Each suspect is taken away in turn, the cheapest to mend first. The reason is the one that costs ten times the rows.
 """
 
 import math

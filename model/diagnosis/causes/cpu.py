@@ -68,5 +68,6 @@ CAUSES = (
         thresholds={"latency_s": Threshold(0.01, "The time of a query")},
         probes=(Probe("neighbours"),),
         yields_to=("cpu_throttled",),
+        is_tunable=True,
     ),
 )

@@ -9,13 +9,14 @@ from ...profile.compare import CALLS, ROWS, TIME_A_ROW, WAITING
 from ...profile.moments import load_of
 from ...profile.samples import CLIENT
 from ...text import counted, duration, number
+from ...tuning.reasons import MANY_ROWS
 from ...waits import LOCKS, ON_CPU, ROW_LOCK, SLEEP
 from .. import statement_wording, wording
 from ..account import ENOUGH_CALLS, Entry
 from ..cause import Cause, Probe, Threshold, Thresholds
 from ..facts import Facts
 from ..finding import Finding, Tier
-from ..scans import MANY_ROWS, scanning_holder
+from ..scans import scanning_holder
 from .statements import scan_advice
 
 _LEAST_LOAD, _MAIN_SHARE, _TIMES, _MOST_NAMED = 0.01, 0.2, 3, 5
@@ -27,7 +28,7 @@ _WHAT_ROSE = {
     TIME_A_ROW: "takes far longer for the same rows",
     WAITING: "waits far longer",
 }
-_OPEN_IT = "Open that statement in the Load view, for who sends it, what it waits for and an EXPLAIN to copy."
+_OPEN_IT = "Open that statement in the Load view, for who sends it, what it waits for, its tables and its plan."
 
 
 def _leading(facts: Facts, least_share: float) -> Iterator[Entry]:
@@ -173,6 +174,7 @@ CAUSES = (
         _risen,
         Tier.INSIGHT,
         f"A statement has {_MAIN_SHARE:.0%} of the load, and its calls or their time are {_TIMES} times its baseline",
+        is_tunable=True,
     ),
     Cause(
         "scanning_statement",
@@ -180,8 +182,15 @@ CAUSES = (
         Tier.INSIGHT,
         f"A statement has {_MAIN_SHARE:.0%} of the load, and examines `rows` rows for each that it returns",
         thresholds={"rows": Threshold(MANY_ROWS, "The rows examined for each that is sent or changed")},
+        is_tunable=True,
     ),
-    Cause("top_statement", _top, Tier.INSIGHT, "The statement with the most load, if nothing else is said of it"),
+    Cause(
+        "top_statement",
+        _top,
+        Tier.INSIGHT,
+        "The statement with the most load, if nothing else is said of it",
+        is_tunable=True,
+    ),
     Cause(
         "long_statement",
         _long_statement,

@@ -4,7 +4,8 @@ import re
 
 from ...profile.moments import load_of
 from ...profile.statements import takes_row_locks
-from ...text import number
+from ...text import number, row_count
+from ...tuning.reasons import MANY_ROWS
 from ...waits import DISK_READ, NETWORK, ON_CPU, ROW_LOCK
 from .. import statement_wording
 from ..account import ENOUGH_CALLS, Entry
@@ -12,7 +13,7 @@ from ..cause import Cause, Threshold, Thresholds
 from ..facts import Facts
 from ..finding import SLOW, Finding, Tier
 from ..rises import FAR
-from ..scans import MANY_ROWS, SCANNED, Scan, scans
+from ..scans import SCANNED, Scan, scans
 
 _WAITS = (*ON_CPU, DISK_READ, NETWORK)
 _MAIN_SHARE, _TIMES_AS_OFTEN, _SLOW_S = 0.2, 3, 0.002
@@ -42,6 +43,7 @@ def _sends_its_rows(entry: Entry) -> bool:
 
 
 def scan_advice(facts: Facts, entry: Entry, *, holds_locks: bool = False) -> str:
+    """For a statement whose tables' definitions are not known."""
     # MariaDB's optimizer prefers statistics of its own, if it has any, and a plain ANALYZE leaves those.
     analyze = f"ANALYZE TABLE {entry.table or '...'}{' PERSISTENT FOR ALL' * facts.activity.capabilities.is_mariadb}"
     reasons = (
@@ -71,7 +73,7 @@ def _full_scan(facts: Facts, thresholds: Thresholds) -> Finding | None:
     (entry, rows, waiters), *others = found
     before, holds_locks = entry.comparison.before, _holds_up(facts, found[0])
     was = (
-        f" (baseline {statement_wording.row_count(before.rows_a_call)})"
+        f" (baseline {row_count(before.rows_a_call)})"
         if before and before.rows_a_call is not None and (before.timed >= ENOUGH_CALLS or not before.is_estimate)
         else ""
     )
@@ -130,6 +132,7 @@ CAUSES = (
         explains=(*_WAITS, ROW_LOCK),
         thresholds={"rows": Threshold(MANY_ROWS, "The rows that one call examines")},
         counters=(SCANNED,),
+        is_tunable=True,
         yields_to=("tmp_tables",),
     ),
     Cause(
