@@ -4,7 +4,10 @@ from ..model.diagnosis.blocking_tree import TreeRow
 from ..model.diagnosis.facts import Facts
 from ..model.pasting import one_line
 from ..model.profile.statements import normalised
+from ..model.sql.abridging import abridged_and_cut
 from ..model.text import counted, duration
+
+_WAITER_WIDTH = 100
 
 
 def summary(facts: Facts, each: TreeRow) -> list[tuple[str, str]]:
@@ -24,7 +27,7 @@ def summary(facts: Facts, each: TreeRow) -> list[tuple[str, str]]:
         (f"{first.user}{'' if len(sessions) > 1 else f'@{first.host}'}  ", "dim"),
         *holds,
         (f"{doing} {duration(first.time_s)}  ", "warning" if wait else ""),
-        ("" if each.size or each.flag else one_line((first.query or "")[:400]), ""),
+        ("" if each.size or each.flag else abridged_and_cut(one_line(first.query or ""), _WAITER_WIDTH), ""),
     ]
 
 

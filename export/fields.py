@@ -10,6 +10,7 @@ from ..model.disks.device import Disk, Saturation
 from ..model.disks.throttles import Throttle
 from ..model.grants import PROCESS
 from ..model.profile.aggregate import Breakdown
+from ..model.profile.calls import Calls
 from ..model.profile.hiccups import Hiccup
 from ..model.redo.headroom import Redo
 from ..model.redo.sizing import LEAST_CYCLE_S
@@ -168,10 +169,14 @@ def sender(user: str | None, host: str | None) -> str:
     return "@".join(filter(None, (user, host))) or "the server itself"
 
 
+def are_typical(calls: Calls, counted_s: float, load: float) -> bool:
+    """Not where the calls that have ended are not what makes the load, as in a stall."""
+    return bool(calls.count and counted_s) and calls.seconds / counted_s >= load / 4 - 0.1
+
+
 def calls_text(breakdown: Breakdown, statement: str, load: float) -> str:
-    """Nothing where the calls that have ended are not what makes its load, as in a stall."""
     calls = breakdown.calls.get(statement)
-    if not (calls and calls.count and breakdown.counted_s) or calls.seconds / breakdown.counted_s < load / 4 - 0.1:
+    if not (calls and are_typical(calls, breakdown.counted_s, load)):
         return ""
     rows = "" if calls.rows_a_call is None else f", {number(calls.rows_a_call)} rows"
     return f"{'~' * calls.is_estimate}{number(calls.count / breakdown.counted_s)}/s, {latency(calls.latency_s)}{rows}"

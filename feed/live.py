@@ -15,6 +15,7 @@ from ..engine.sampling import CONTINUOUS, Request
 from ..model.errors import DbtopError
 from ..model.history import Point, point_of
 from ..model.marks import Mark, in_order
+from ..model.plan import Wishes
 from ..model.stacks.groups import Tally
 from ..model.step import Stepped
 from ..model.text import duration
@@ -95,6 +96,9 @@ class LiveFeed(Feed):
 
     def list_sessions(self, is_wanted: bool) -> None:
         self._engine.lists_sessions = is_wanted
+
+    def wish(self, wishes: Wishes) -> None:
+        self._engine.wishes = wishes
 
     def must_choose_server(self) -> bool:
         return self._engine.locator.needs_choice

@@ -9,7 +9,7 @@ from ..model.diagnosis.verdict import CLEARS_AFTER_S
 from ..model.incidents import Outline
 from ..model.journal import HICCUP, WARNING
 from ..model.profile.hiccups import Hiccup
-from ..model.review import Review
+from ..model.review import Review, Rise
 from ..model.step import Stepped
 from ..recording.journal import read_events, read_outlines
 from ..recording.reader import Reader
@@ -21,6 +21,7 @@ from .sums import SegmentSums
 _MOST_COLUMNS, _STEPS_S = 480, (1, 2, 5, 10, 60)
 _MOST_REPLAYED_TICKS, _GLANCES, _REPLAYED_INCIDENTS, _MOST_BRIEF = 1800, 120, 6, 200
 _BEFORE_PEAK_S, _AFTER_PEAK_S = 30, 15
+_JUST_S = 1e-3  # A column includes its start, and a range its end.
 _BY = ("statement", "wait", "user", "host")
 
 
@@ -54,6 +55,11 @@ def review_of(
     review.stacks = whole_result(Stacks(*period), sums)
     if period[1] - period[0] < (last - first) / 2:
         review.all_statements = whole_result(Sum(*whole, _BY[:2]), sums)
+    if not main and (busiest := review.busiest_stretch()):
+        start, end = max(whole[0], busiest[0] - _JUST_S), min(last, busiest[1] - _JUST_S)
+        others = whole_result(Sum(whole[0], start, _BY[:2]), sums)
+        others.add(whole_result(Sum(end, last, _BY[:2]), sums))
+        review.rise = Rise(start, end, whole_result(Sum(start, end, _BY[:2]), sums), others)
     return review
 
 

@@ -25,6 +25,10 @@ class Focus(Struct, frozen=True, omit_defaults=True):
     events_filter: str = ""
     sort: str | None = None
     is_reversed: bool = False
+    load_sort: str | None = None
+    """One of the profile's figures. By default the load, or its change."""
+    load_filter: str = ""
+    is_since_start: bool = False
 
     def value(self, dimension: str) -> str | None:
         return dict(self.only).get(dimension)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from .history import point_of
 from .incidents import Incident, Outline
@@ -12,6 +13,17 @@ from .summary import Summary
 from .tick import Tick
 
 QPS, REDO = "queries a second", "redo age, % of the stall line"
+_FEWEST_COLUMNS, _TIMES, _MAIN_SHARE = 4, 2, 0.2
+
+
+class Rise(NamedTuple):
+    """The stretch in which the load stood out most."""
+
+    start: float
+    end: float
+    statements: Breakdown
+    others: Breakdown
+    """Of the time before it and after it."""
 
 
 @dataclass
@@ -30,6 +42,8 @@ class Review:
     stacks: Tally | None = None
     all_statements: Breakdown | None = None
     """Of all the time, beside an incident's."""
+    rise: Rise | None = None
+    """Where there is no incident."""
     brief: list[Outline] = field(default_factory=list)
     """The incidents that were not replayed, and are told as dbtop said them at the time."""
     glances: int | None = None
@@ -38,6 +52,21 @@ class Review:
     @property
     def main(self) -> Incident | None:
         return max(self.summary.incidents, key=lambda incident: incident.harm, default=None)
+
+    def busiest_stretch(self) -> tuple[float, float] | None:
+        """That with most load above the usual, if that is well above it. A few brief peaks are no change."""
+        loads = {number: column.load for number, column in sorted(self.columns.items()) if column.watched_s}
+        if len(loads) < _FEWEST_COLUMNS:
+            return None
+        line = sum(loads.values()) / len(loads)
+        best, run = (0.0, 0, 0), (0.0, 0)
+        for number, load in loads.items():
+            run = (run[0] + load - line, run[1]) if run[0] > 0 else (load - line, number)
+            best = max(best, (*run, number))
+        inside = [load for number, load in loads.items() if best[1] <= number <= best[2]]
+        outside = (sum(loads.values()) - sum(inside)) / max(1, len(loads) - len(inside))
+        is_clear = sum(inside) >= _TIMES * outside * len(inside) and sum(inside) >= _MAIN_SHARE * sum(loads.values())
+        return (best[1] * self.step_s, (best[2] + 1) * self.step_s) if is_clear and best[0] else None
 
     def plot(self, tick: Tick) -> None:
         point, column = point_of(tick), int(tick.time // self.step_s)

@@ -1,6 +1,7 @@
 """A run of ticks, summed up for a report."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from weakref import WeakSet
 
@@ -13,6 +14,7 @@ from .redo.sizing import LOOKS_BACK_S
 from .stacks.groups import Tally
 from .step import Stepped
 from .tick import Tick
+from .tuning.inspections import Inspections
 
 _MOST_INCIDENTS = _MOST_EVENTS = _MOST_INSIGHTS = 200
 _MOST_LOGGED_WARNINGS, _MOST_SWEEPS = 40, 60
@@ -65,6 +67,9 @@ class Summary:
         """Samples taken outside any incident."""
         self.notes: dict[str, None] = {}
         """What other tools' files lack."""
+        self.inspections, self._last_inspections = Inspections(), Inspections()
+        """Each statement and table as it was last known."""
+        self.settings: Mapping[str, str] = {}
         self.was_served = False
         self._incidents, self._known = Incidents(), WeakSet[Incident]()
         self._logged_warnings = 0
@@ -103,6 +108,9 @@ class Summary:
         """What a tick tells without those round it."""
         self.first, self.last = self.first or tick, tick
         self.was_served |= tick.has_status and tick.activity.qps is not None
+        self.settings = tick.activity.settings or self.settings
+        if tick.inspections is not self._last_inspections:
+            self.inspections, self._last_inspections = self.inspections.updated(tick.inspections), tick.inspections
         self.notes |= dict.fromkeys(tick.notes if tick.link.is_saved else ())
         events: tuple[LogLine | Change, ...] = (*tick.events.lines, *tick.events.changes)
         for event in events if len(self.events) < _MOST_EVENTS else ():

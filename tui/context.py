@@ -9,6 +9,7 @@ from ..feed.answers import Answer, Answers
 from ..feed.queries import Query, Stacks, Value
 from ..feed.view import PAUSED, View
 from ..model.focus import Focus
+from ..model.plan import Subject
 from ..model.profile.load import WINDOW_S
 from ..model.stacks.groups import CountedStack, GroupFilter, Tally
 from ..model.tick import Tick
@@ -26,6 +27,8 @@ class RenderContext:
     width: int
     height: int
     asked: list[Query[Any]] = field(default_factory=list)
+    inspected: tuple[Subject, ...] = ()
+    """The statement that the page wants looked into."""
 
     @property
     def focus(self) -> Focus:

@@ -8,11 +8,12 @@ from ..feed.base import Feed
 from ..feed.live import LiveFeed
 from ..feed.queries import Query
 from ..model.errors import DbtopError
+from ..model.plan import Wishes
 from ..themes.loading import Theme
 from .context import RenderContext
 from .frame import draw_frame
 from .lines import Line
-from .pages.catalogue import PAGES
+from .pages.catalogue import PAGES, RANGE_PAGES
 from .state import UiState
 
 _MESSAGE_S = 6.0
@@ -69,7 +70,13 @@ class Controller:
             feed.ask(asked[1])
         if isinstance(feed, LiveFeed):
             feed.list_sessions(PAGES[self.ui.focus.page].lists_connections)
+            feed.wish(self._wishes())
         return self.lines
+
+    def _wishes(self) -> Wishes:
+        focus, inspected = self.ui.focus, self._context.inspected if self._context else ()
+        is_range, explained = focus.page in RANGE_PAGES, tuple(filter(None, [self.ui.explained]))
+        return Wishes(inspected, explained, is_range and not focus.is_since_start, is_range and focus.is_since_start)
 
     def tell(self, message: str) -> None:
         """From any thread."""

@@ -9,7 +9,7 @@ from .pages.catalogue import PAGES
 from .state import UiState
 
 _ALWAYS = {":": "all", "?": "help", "q": "quit"}
-_ONLY_LIVE = "sSpdw"
+_ONLY_LIVE = "sSpdwxu"
 
 
 class Hints(Footer):

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from rich.cells import cell_len, set_cell_size
 
+from ..model.sql.abridging import abridged
 from ..model.text import printable
 
 Span = tuple[str, str]
@@ -27,8 +28,12 @@ class Target(str):
         return target
 
 
+class Sql(str):
+    """The text of a span that is a statement. Where it does not fit, what tells least gives way first."""
+
+
 # What a reader may copy from the screen is not broken across lines.
-_KEPT_WHOLE = re.compile(r"`[^`]{1,60}`|KILL (?:QUERY )?\d+;|SET GLOBAL \S+;|connection \d+")
+_KEPT_WHOLE = re.compile(r"(?<![\w`])`[^` ,.)][^`]{0,59}`|KILL (?:QUERY )?\d+;|SET GLOBAL \S+;|connection \d+")
 _GLUE = "\0"
 
 STATE_ROLES = {"idle": "dim", "ok": "ok", "queueing": "warning", "slow": "bad", "saturated": "bad", "hung": "bad"}
@@ -54,7 +59,7 @@ def cell(text: str, width: int) -> str:
 def fitted(line: Line, width: int, fill: str = "") -> Line:
     result, room = [], width
     for raw, role in line:
-        text = printable(raw[: 4 * width + 1])
+        text = printable((abridged(raw, room) if isinstance(raw, Sql) else raw)[: 4 * width + 1])
         if (used := width_of(text)) > room:
             text, used = cell(text, room), room
         if text or isinstance(role, Target):

@@ -8,7 +8,9 @@ from ..feed.queries import Chart, Events, Sum
 from ..feed.sums import Periods
 from ..model.journal import Event
 from ..model.profile.aggregate import Breakdown, aggregate, columns_for
+from ..model.profile.calls import TotalsReading
 from ..model.profile.load import WINDOW_S
+from ..model.profile.rows import breakdown_of_totals
 from ..model.text import duration
 from .context import RenderContext
 
@@ -73,9 +75,17 @@ def recorded_events(context: RenderContext) -> list[Event]:
     return answer.value if answer else []
 
 
+def totals_of(context: RenderContext) -> TotalsReading | None:
+    present = context.view.present
+    return next(iter((present.tick if present and present.tick else context.tick).totals), None)
+
+
 def range_sums(context: RenderContext, *by: str) -> Breakdown | None:
     """None until there is an answer. The tick itself holds the last few seconds."""
     (start, end), only, load = context.period, context.focus.only, context.tick.load
+    if context.focus.is_since_start:
+        totals = totals_of(context)
+        return breakdown_of_totals(totals, columns_for(by, only)).regrouped(*by, only=only) if totals else None
     if (context.focus.seconds or 0) <= WINDOW_S:
         whole = aggregate(load.samples, columns_for(by, only), lambda time: time > start, load.digests)
         return whole.regrouped(*by, only=only)

@@ -26,6 +26,10 @@ class UiState:
     dragged: tuple[float, float] | None = None
     """The range under the mouse, while its button is down."""
     message: str | None = None
+    explained: tuple[str, float] | None = None
+    """The statement whose plan was last asked for, and when, on the monotonic clock."""
+    explained_at: float = 0.0
+    """The same moment, as the time of the latest tick."""
 
     def change(self, **fields: Any) -> None:
         self.focus = replace(self.focus, **fields)

@@ -9,7 +9,7 @@ from functools import partial
 
 from ...model.capabilities import DIGEST_LENGTHS
 from ...model.plan import Subject
-from ...model.profile.explain import explainable
+from ...model.profile.explain import as_select, explainable
 from ...model.profile.statements import may_be_several, normalised
 from ...model.profile.waits import wait_of_state
 from ...model.sql.tags import tags_of
@@ -144,6 +144,8 @@ class _Inspector:
             try:
                 if self._context.plan.storage_hangs:
                     raise NoPlan("the storage may hang")
+                if not case.is_cut and as_select(case.template.text) is None:
+                    raise NoPlan("it looks for no rows itself, or has a form that dbtop does not explain")
                 with explainer(self._context, channel) as asking:
                     case.plan = self._plan_of(case, channel, asking)
             except NoPlan as why:
@@ -160,7 +162,7 @@ class _Inspector:
                     return plan
             time.sleep(0 if select else _GAP_S)
         if not (call and select):
-            why = "it is no SELECT, UPDATE or DELETE, or its values are bound or hold odd characters"
+            why = "its values are bound apart or hold odd characters"
             raise NoPlan(f"{why if call else 'no call was caught whole'}, and no running call gave one")
         if self._are_locks_awaited(channel):
             raise NoPlan("a metadata lock or a flush is waited for, and EXPLAIN would queue behind that")

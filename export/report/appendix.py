@@ -8,12 +8,15 @@ from ...model.incidents import Incident
 from ...model.pasting import one_line
 from ...model.profile.hiccups import Hiccup
 from ...model.review import Review
+from ...model.sql.abridging import abridged_and_cut
 from ...model.stacks.groups import Tally
-from ...model.text import counted, duration, latency
+from ...model.text import counted, duration, latency, sentence
+from ...model.tuning.fixes import guarded
 from .. import fields
 from ..text import disk_lines, innodb_lines, stack_lines
 from .blocks import Block, Code, Heading, Items, Paragraph, Table
 from .evidence import TOP_STACKS
+from .opening import evidence_of
 
 _DETAILED_INCIDENTS = 20
 
@@ -34,6 +37,7 @@ def timeline(review: Review) -> Iterator[Block]:
             if isinstance(event, Change)
             else (event.time, "Error log", event.text)
         )
+    events += [(c.time, "Schema", sentence(c.text)) for c in summary.inspections.changes if c.time >= review.start]
     for incident in summary.incidents:
         events.append((incident.start, incident.cause, incident.outline.text))
         if incident.is_over:
@@ -63,13 +67,13 @@ def _incident(incident: Incident, *, is_told: bool) -> Iterator[Block]:
     at_other_times = ((f"At {fields.clock(other.time)}: ", other.findings[0]) for other in others)
     for when, finding in (*(("", finding) for finding in tick.findings[is_told:]), *at_other_times):
         yield Paragraph(f"{when}{finding.summary}", is_strong=True)
-        yield Items([*finding.evidence, f"Next: {finding.advice}"])
+        yield Items([*evidence_of(finding), f"Next: {finding.advice}"])
+        yield from [Code([guarded(finding.fix)])] if finding.fix else ()
     listed = tick.sessions.sessions if tick.sessions and not tick.stale_s(tick.sessions.at) else ()
     if active := sorted((s for s in listed if s.is_active), key=lambda s: -s.time_s):
         yield Paragraph(f"The longest of {counted(len(active), 'running statement')} at {fields.clock(tick.time)}:")
-        yield Code(
-            [f"{s.id:>8} {duration(s.time_s):>7}  {s.state}: {one_line(s.query or '')[:200]}" for s in active[:5]]
-        )
+        texts = ((s, abridged_and_cut(one_line(s.query or ""), 200)) for s in active[:5])
+        yield Code([f"{s.id:>8} {duration(s.time_s):>7}  {s.state}: {text}" for s, text in texts])
     if tick.disks or tick.redo:
         yield Paragraph(f"Disks and redo at {fields.clock(tick.time)}:")
         yield Code([*disk_lines(tick), *([f"redo: {fields.redo_position(tick.redo)}"] if tick.redo else [])])

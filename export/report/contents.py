@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ...model.review import Review
-from . import appendix, evidence, opening
+from . import appendix, evidence, opening, tuning
 from .html import html_lines
 from .markdown import markdown_lines
 
@@ -14,7 +14,9 @@ _SECTIONS = (
     opening.cause_and_remedy,
     opening.insights,
     evidence.load,
+    tuning.what_changed,
     evidence.statements,
+    tuning.reasons,
     evidence.blocking_tree,
     evidence.disks,
     evidence.redo,

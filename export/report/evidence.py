@@ -11,6 +11,7 @@ from ...model.diagnosis.facts import Facts
 from ...model.profile.aggregate import Breakdown
 from ...model.redo.sizing import SUSTAINED_S, advice, over_range
 from ...model.review import QPS, REDO, Review
+from ...model.sql.abridging import abridged, abridged_and_cut
 from ...model.stacks.groups import GroupFilter, Tally, flame_counts
 from ...model.stacks.profile import Profile
 from ...model.streams import UNDATED
@@ -20,6 +21,7 @@ from ..flame_svg import inline_svg
 from ..text import stack_lines
 from .blocks import Block, Code, Figure, Heading, Items, Paragraph, Table
 from .charts import load_chart, series_chart
+from .tuning import STATEMENT_WIDTH
 
 TOP_STACKS = 8
 _TOP_STATEMENTS, _MOST_TREE_ROWS, _PLOTTED_DISKS = 10, 40, 2
@@ -47,13 +49,14 @@ def statements(review: Review) -> Iterator[Block]:
     if shown := [(when, sums) for when, sums in tables if sums and any(key[0] for key in sums.spent_s)]:
         yield Heading("Statements")
     for when, sums in shown:
-        yield from (Paragraph(f"By their load {when}, which was {number(sums.load)}."), _statements(sums))
+        yield from (Paragraph(f"By their load {when}, which was {number(sums.load)}."), _statements(sums, review))
 
 
-def _statements(sums: Breakdown) -> Table:
+def _statements(sums: Breakdown, review: Review) -> Table:
     def leading(*by: str) -> dict[str, tuple[str, ...]]:
         return {key[0]: key[1:] for key, _ in reversed(sums.regrouped("statement", *by).loads())}
 
+    known = review.summary.inspections
     waits, senders = leading("wait"), leading("user", "host") if "user" in sums.by else {}
     rows = [
         (
@@ -62,7 +65,7 @@ def _statements(sums: Breakdown) -> Table:
             *waits[text],
             *([fields.sender(*senders[text])] if senders else ()),
             fields.calls_text(sums, text, part) or UNKNOWN,
-            text,
+            abridged(known.text_of(text), STATEMENT_WIDTH),
         )
         for (text,), part in sums.regrouped("statement").loads()[:_TOP_STATEMENTS]
         if text
@@ -79,7 +82,10 @@ def blocking_tree(review: Review) -> Iterator[Block]:
             for row in rows[:_MOST_TREE_ROWS]:
                 lead, parts = f"{row.flag:6}{'  ' * row.depth}", blocking.summary(facts, row)
                 lines.append((lead[:-2] + "└ " if row.depth else lead) + "".join(text for text, _ in parts))
-                lines += (f"{'':{len(lead)}}{label:9}{text[:300]}" for label, text in blocking.details(facts, row))
+                lines += (
+                    f"{'':{len(lead)}}{label:9}{abridged_and_cut(text, 300)}"
+                    for label, text in blocking.details(facts, row)
+                )
             more = [f"and {len(rows) - _MOST_TREE_ROWS} more rows"] * (len(rows) > _MOST_TREE_ROWS)
             when = f", at {fields.clock(incident.worst.time)}" if incident.worst.time >= UNDATED else ""
             yield from (Heading("Blocking tree"), Paragraph(f"Root first{when}."))

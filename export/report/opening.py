@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 
-from ...model.diagnosis.finding import STALLED
+from ...model.diagnosis import wording
+from ...model.diagnosis.finding import STALLED, Finding
 from ...model.incidents import Incident
 from ...model.profile.moments import QPS
 from ...model.review import Review
 from ...model.streams import DATED, UNDATED
 from ...model.text import counted, duration, latency, number
 from ...model.tick import Tick
+from ...model.tuning.fixes import guarded
 from .. import fields
-from .blocks import Block, Heading, Items, Paragraph
+from .blocks import Block, Code, Heading, Items, Paragraph
+from .tuning import reasons_of
 
 _MOST_INSIGHTS = 3
 
@@ -87,7 +90,7 @@ def cause_and_remedy(review: Review) -> Iterator[Block]:
     yield Heading("Cause")
     if main and main.finding:
         yield Paragraph(f"{main.finding.summary} ({main.finding.title})", is_strong=True)
-        yield Items([*main.finding.evidence, *(f"Also: {other.summary}" for other in main.worst.findings[1:])])
+        yield Items([*evidence_of(main.finding), *(f"Also: {other.summary}" for other in main.worst.findings[1:])])
     else:
         yield Paragraph(main.outline.text if main else "None was found.")
         yield from [Items(lines)] if (lines := list(_what_stands_out(review))) else ()
@@ -96,8 +99,14 @@ def cause_and_remedy(review: Review) -> Iterator[Block]:
     yield Heading("Remedy")
     if main and main.finding:
         yield Paragraph(main.finding.advice, is_strong=True)
+        yield from [Code([guarded(main.finding.fix)])] if main.finding.fix else ()
         if main.finding.kill_statement:
             yield Paragraph("Connection ids are those of that time. Check one before you end it.")
+    elif leading := reasons_of(review)[:1]:
+        ((statement, reason),) = leading
+        text = wording.statement(review.summary.inspections.text_of(statement))
+        yield Paragraph(f"Tune {text} first. {reason.text} {reason.remedy.text}")
+        yield from [Code([guarded(reason.remedy.fix)])] if reason.remedy.fix else ()
     elif not warnings:
         yield Paragraph("None follows from this. `dbtop record` keeps the profile and the stacks of the next stall.")
     yield from [Items([f"Warning: {each.summary} {each.advice}".strip() for each in warnings])] if warnings else ()
@@ -112,7 +121,11 @@ def insights(review: Review) -> Iterator[Block]:
             Heading("Insights"),
             Paragraph("These are from outside the incidents, and raised no alarm. Each is given at its largest."),
         )
-        yield Items([" ".join((each.summary, *each.evidence)) for each in shown])
+        yield Items([" ".join((each.summary, *evidence_of(each))) for each in shown])
+
+
+def evidence_of(finding: Finding) -> list[str]:
+    return [*finding.evidence, *filter(None, [finding.reason])]
 
 
 def _what_stands_out(review: Review) -> Iterator[str]:

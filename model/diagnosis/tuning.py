@@ -21,7 +21,7 @@ def with_reason(facts: Facts, finding: Finding) -> Finding:
     measured, known = _measured(facts, entry), facts.tick.inspections
     if not needs_inspection(measured):
         reason = reason_of(entry.statement, entry.schema, measured, known, facts.activity.settings)
-        return replace(finding, reason=reason.text) if is_insight else finding
+        return replace(finding, reason=reason.text, advice=reason.remedy.text) if is_insight else finding
     if entry.statement not in known.statements:
         return finding
     reason = reason_of(entry.statement, entry.schema, measured, known, facts.activity.settings)

@@ -3,6 +3,7 @@
 from ..masking import masked
 from ..profile.statements import normalised
 from ..sessions import Session, SessionsReading
+from ..sql.abridging import abridged_and_cut
 from ..text import duration
 
 _QUERY_EXCERPT = 80
@@ -51,7 +52,7 @@ class Roster:
 
 
 def _excerpt(statement: str) -> str:
-    return statement[:_QUERY_EXCERPT] + "..." * (len(statement) > _QUERY_EXCERPT)
+    return abridged_and_cut(statement, _QUERY_EXCERPT + 3)
 
 
 def quoted(session: Session) -> str:

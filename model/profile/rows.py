@@ -17,6 +17,7 @@ _CALLERS = ("user", "host", "schema", "program", "role")
 
 class Figure(NamedTuple):
     title: str
+    meaning: str
     of: Callable[[Calls, float], float | None]
     """From some calls and the time that they were counted in."""
     text: Callable[[float], str] = number
@@ -37,22 +38,34 @@ def _time(ms: float) -> str:
 
 
 FIGURES = {
-    "calls_per_s": Figure("calls/s", lambda calls, seconds: calls.count / seconds),
-    "latency_ms": Figure("latency", lambda calls, _: _ms(calls.latency_s), _time),
-    "p95_ms": Figure("p95", lambda calls, _: _ms(calls.percentile_s(0.95)), _time),
-    "p99_ms": Figure("p99", lambda calls, _: _ms(calls.percentile_s(0.99)), _time),
-    "rows_examined": Figure("rows", lambda calls, _: calls.rows_a_call),
-    "rows_sent": Figure("sent", lambda calls, _: calls.rows_sent / calls.count, number, KNOWS_LOCKS),
-    "lock_ms": Figure("lock", lambda calls, _: _ms(calls.lock_s / calls.count), _time, KNOWS_LOCKS),
-    "errors_per_s": Figure("errors/s", lambda calls, seconds: calls.errors / seconds, number, KNOWS_ERRORS),
-    "temporary_tables": Figure("tmp", lambda calls, _: calls.temporary_tables / calls.count, number, KNOWS_WORK),
-    "disk_tables": Figure("on disk", lambda calls, _: calls.disk_tables / calls.count, number, KNOWS_WORK),
-    "scans": Figure("scans", lambda calls, _: calls.scans / calls.count, "{:.0%}".format, KNOWS_SCANS),
-    "calls": Figure("calls", lambda calls, _: calls.count, row_count),
-    "total_s": Figure("total", lambda calls, _: calls.seconds, latency),
-    "total_lock_s": Figure("total lock", lambda calls, _: calls.lock_s, latency, KNOWS_LOCKS),
-    "total_rows_examined": Figure("total rows", lambda calls, _: None if calls.rowless else calls.rows_examined),
-    "total_rows_sent": Figure("total sent", lambda calls, _: calls.rows_sent, number, KNOWS_LOCKS),
+    "calls_per_s": Figure("calls/s", "Calls a second", lambda c, seconds: c.count / seconds),
+    "latency_ms": Figure("latency", "Mean latency", lambda c, _: _ms(c.latency_s), _time),
+    "p95_ms": Figure("p95", "95th percentile of latency", lambda c, _: _ms(c.percentile_s(0.95)), _time),
+    "p99_ms": Figure("p99", "99th percentile of latency", lambda c, _: _ms(c.percentile_s(0.99)), _time),
+    "rows_examined": Figure("rows", "Rows examined by a call", lambda c, _: c.rows_a_call),
+    "rows_sent": Figure("sent", "Rows sent by a call", lambda c, _: c.rows_sent / c.count, number, KNOWS_LOCKS),
+    "lock_ms": Figure("lock", "Lock time of a call", lambda c, _: _ms(c.lock_s / c.count), _time, KNOWS_LOCKS),
+    "errors_per_s": Figure("errors/s", "Errors a second", lambda c, seconds: c.errors / seconds, number, KNOWS_ERRORS),
+    "temporary_tables": Figure(
+        "tmp", "Temporary tables of a call", lambda c, _: c.temporary_tables / c.count, number, KNOWS_WORK
+    ),
+    "disk_tables": Figure(
+        "on disk", "Temporary tables on disk, of a call", lambda c, _: c.disk_tables / c.count, number, KNOWS_WORK
+    ),
+    "scans": Figure(
+        "scans",
+        "Share of calls that scan without an index",
+        lambda c, _: c.scans / c.count,
+        "{:.0%}".format,
+        KNOWS_SCANS,
+    ),
+    "calls": Figure("calls", "Calls", lambda c, _: c.count, row_count),
+    "total_s": Figure("total", "Time of all calls", lambda c, _: c.seconds, latency),
+    "total_lock_s": Figure("total lock", "Lock time of all calls", lambda c, _: c.lock_s, latency, KNOWS_LOCKS),
+    "total_rows_examined": Figure(
+        "total rows", "Rows examined by all calls", lambda c, _: None if c.rowless else c.rows_examined
+    ),
+    "total_rows_sent": Figure("total sent", "Rows sent by all calls", lambda c, _: c.rows_sent, number, KNOWS_LOCKS),
 }
 """By their keys in JSON. Rows, lock time, temporary tables and scans are those of one call."""
 

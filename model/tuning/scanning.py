@@ -103,10 +103,15 @@ def _is_choosy(shape: Shape, case: Scanning) -> bool:
 def _by_text(shape: Shape, case: Scanning) -> Reason | None:
     """What shows without the tables' definitions."""
     names = [source.table for source in shape.sources]
-    blocked = (test for test in shape.tests if test.obstacle in (WILDCARD, FUNCTION))
-    return _deep_offset(shape, case.rows) or next(
-        (_obstacle(t, f"{names[t.source]}.{t.column}") for t in blocked), None
-    )
+    blocked = [_obstacle(t, f"{names[t.source]}.{t.column}") for t in shape.tests if t.obstacle in (WILDCARD, FUNCTION)]
+    if found := _deep_offset(shape, case.rows) or next(iter(blocked), None):
+        return found
+    columns = ", ".join(dict.fromkeys(test.column for test in shape.tests if is_plain(test)))
+    if len(names) > 1 or not columns or not _is_choosy(shape, case):
+        return None
+    text = f"It examines {row_count(case.rows or 0)} rows a call, so it uses no index for its condition ({columns})."
+    remedy = f"Look at the indexes of {names[0]}. If one should serve it, check the values' types and the statistics."
+    return Reason("unserved", text, Remedy(remedy))
 
 
 def _deep_offset(shape: Shape, rows: float | None) -> Reason | None:

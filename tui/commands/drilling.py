@@ -1,5 +1,6 @@
 """From a row to what lies behind it, and back."""
 
+import time
 from collections.abc import Callable, Hashable
 from typing import cast
 
@@ -40,8 +41,24 @@ def drill(controller: Controller, dimension: str, value: str | None) -> None:
         show(controller, "load")
         ui.change(seconds=None)
     only = (*(pair for pair in ui.focus.only if pair[0] != dimension), (dimension, value))
-    ui.change(only=only, by=next((name for name in load.GROUPINGS if name not in dict(only)), dimension))
+    names = ("statement",) if ui.focus.is_since_start else load.GROUPINGS
+    ui.change(only=only, by=next((name for name in names if name not in dict(only)), dimension), load_filter="")
     show(controller, {"statement": "statement", "function": "stacks"}.get(dimension, "load") if value else "load")
+
+
+def explain(controller: Controller) -> None:
+    """Of the statement that is open or selected, or else of the one that the verdict names."""
+    ui, context, feed = controller.ui, controller.shown, controller.live
+    named = (each.statement for each in (*context.tick.findings, *context.tick.insights))
+    if ui.focus.page == "load":
+        statement = load.selected_value(context) if ui.focus.by == "statement" else None
+    else:
+        statement = ui.focus.value("statement") or next(filter(None, named), None)
+    if not statement:
+        raise DbtopError("Select a statement first: 6 lists them.")
+    if ui.focus.page != "statement":
+        drill(controller, "statement", statement)
+    ui.explained, ui.explained_at, ui.scroll = (statement, time.monotonic()), feed.view.extent[1], 0
 
 
 def stacks_of(controller: Controller, conditions: Filter, selected: Hashable) -> None:
@@ -71,6 +88,8 @@ def back(controller: Controller) -> None:
     elif focus.page == "connections" and (focus.connections_filter or ui.only_connections is not None):
         ui.change(connections_filter="")
         ui.only_connections = None
+    elif focus.page == "load" and focus.load_filter:
+        ui.change(load_filter="")
     elif focus.page == "events" and focus.events_filter:
         ui.change(events_filter="")
     elif focus.has_range_stacks and last != "function":

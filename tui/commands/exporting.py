@@ -9,15 +9,18 @@ from ...export.profiles import profile_lines
 from ...export.records import record_json
 from ...export.text import record_text
 from ...feed.file_writer import FileJob, write_once
+from ...model.errors import DbtopError
 from ...model.pasting import commented, pattern_to_paste
 from ...model.stacks.groups import flame_counts
 from ...model.stacks.profile import Profile
 from ...model.text import printable
+from ...model.tuning.fixes import guarded
 from ..context import RenderContext
 from ..controller import Controller
-from ..pages import blockers, connections, load, stacks, statement
+from ..pages import blockers, connections, load, stacks, statement_tuning
 from ..pages.catalogue import RANGE_PAGES, STACK_PAGES
 
+_FIX, _EXPLAIN = "the fix, after a short lock_wait_timeout,", "the EXPLAIN with its guards"
 _STACK_FORMS = (
     ("Stacks as pt-pmp prints them", "pmp", "pmp.txt"),
     ("Flame graph, SVG", "svg", "svg"),
@@ -27,7 +30,19 @@ _STACK_FORMS = (
 
 
 def copy(controller: Controller) -> None:
-    if found := _text_to_copy(controller.shown):
+    _send(controller, _text_to_copy(controller.shown))
+
+
+def copy_explain(controller: Controller) -> None:
+    if controller.ui.focus.page != "statement":
+        raise DbtopError("Open a statement first: 6 lists them.")
+    if (explain := statement_tuning.explain_text(controller.shown)) is None:
+        raise DbtopError("There is no EXPLAIN of this statement that is safe to paste.")
+    _send(controller, (explain.guarded, _EXPLAIN))
+
+
+def _send(controller: Controller, found: tuple[str, str] | None) -> None:
+    if found:
         controller.host.copy_to_clipboard(found[0])
         controller.tell(f"Sent {found[1]} to the terminal's clipboard, if it allows that (tmux: set-clipboard on).")
 
@@ -66,8 +81,10 @@ def _text_to_copy(context: RenderContext) -> tuple[str, str] | None:
         return connections.text_to_copy(context, connections.selected_session(context))
     if page == "blockers":
         return connections.text_to_copy(context, blockers.selected_session(context))
-    if page == "statement" and (explain := statement.explain_text(context)):
-        return explain.guarded, "the EXPLAIN with its guards"
+    if page == "statement" and (reason := statement_tuning.reason_of(context)) and reason.remedy.fix:
+        return guarded(reason.remedy.fix), _FIX
+    if page == "statement" and (explain := statement_tuning.explain_text(context)):
+        return explain.guarded, _EXPLAIN
     if page in RANGE_PAGES:
         value = context.focus.value("statement") if page == "statement" else load.selected_value(context)
         is_statement = page == "statement" or context.focus.by == "statement"
@@ -79,6 +96,8 @@ def _text_to_copy(context: RenderContext) -> tuple[str, str] | None:
     advised = findings[0].kill_statement if findings else None
     if kill := context.offered(advised):
         return kill, kill
+    if fix := next((each.fix for each in (findings or context.tick.insights)[:1]), None):
+        return guarded(fix), _FIX
     # Its evidence and its advice hold statements.
     name = "this tick's text as a comment" + ", and no KILL, as that id may be another's by now," * bool(advised)
     return commented(record_text(context.tick)), name

@@ -1,12 +1,17 @@
 """Choosing what a list holds, and in which order."""
 
+from functools import partial
+
+from ...model.profile.rows import FIGURES
 from ..controller import Controller
-from ..pages import connection_columns, load
+from ..pages import connection_columns, load, load_table
 from ..pages.catalogue import RANGE_PAGES, STACK_PAGES
+from .drilling import widen_to
 from .moving import show
 
 _FILTERS = {
     "connections": ("connections_filter", "Filter (text user: state: time:>5)"),
+    "load": ("load_filter", "Find"),
     "events": ("events_filter", "Filter"),
 }
 
@@ -17,7 +22,7 @@ def ask_filter(controller: Controller) -> None:
 
     ui = controller.ui
     if ui.focus.page not in (*STACK_PAGES, *_FILTERS):
-        show(controller, "connections" if ui.focus.page == "blockers" else "stacks")
+        show(controller, {"blockers": "connections"}.get(ui.focus.page, "stacks"))
     field, title = _FILTERS.get(ui.focus.page, ("stacks_filter", "Filter (text state: wait: thread:)"))
     controller.host.ask(title, use, getattr(ui.focus, field), use)
 
@@ -32,8 +37,9 @@ def turn(controller: Controller, steps: int) -> None:
         names = [None, *connection_columns.COLUMNS]
         controller.ui.change(sort=names[(names.index(focus.sort) + steps) % len(names)], is_reversed=False)
     elif focus.page in RANGE_PAGES:
-        place = load.GROUPINGS.index(focus.by) + (steps if focus.page == "load" else 0)
-        group_by(controller, load.GROUPINGS[place % len(load.GROUPINGS)])
+        groupings = load.groupings(controller.shown)
+        place = groupings.index(focus.by) + (steps if focus.page == "load" else 0)
+        group_by(controller, groupings[place % len(groupings)])
 
 
 def group_by(controller: Controller, dimension: str) -> None:
@@ -44,6 +50,20 @@ def group_by(controller: Controller, dimension: str) -> None:
 def sort_by(controller: Controller, column: str) -> None:
     focus = controller.ui.focus
     controller.ui.change(sort=column, is_reversed=focus.sort == column and not focus.is_reversed)
+
+
+def choose_load_sort(controller: Controller) -> None:
+    titles = [(None, "Load"), *((name, FIGURES[name].meaning) for name in load_table.SORTS)]
+    controller.choose("Sort by", [(title, partial(sort_load_by, controller, name)) for name, title in titles])
+
+
+def sort_load_by(controller: Controller, figure: str | None) -> None:
+    focus = controller.ui.focus
+    if focus.page == "statement":
+        widen_to(controller, len(focus.only) - 1)
+    is_counted = focus.page == "load" and focus.by in load_table.COUNTED
+    group_by(controller, focus.by if is_counted or (figure is None and focus.page == "load") else "statement")
+    controller.ui.change(load_sort=figure)
 
 
 def reverse(controller: Controller) -> None:

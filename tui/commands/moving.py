@@ -17,7 +17,9 @@ def show(controller: Controller, page: str, selected: Hashable = None) -> None:
     keeps_filter = is_drilled and page in (*RANGE_PAGES, *STACK_PAGES)
     ui.change(page=page, only=focus.only if keeps_filter else (), has_range_stacks=is_drilled and page in STACK_PAGES)
     if page in ("overview", "load") and not is_drilled:
-        ui.change(by="statement", is_comparing=False)
+        ui.change(by="statement", is_comparing=False, load_filter="")
+    if page not in (*RANGE_PAGES, "help"):
+        ui.change(is_since_start=False)
     if focus.has_range_stacks != ui.focus.has_range_stacks:
         ui.change(zoom=())
         ui.selected.pop("flame", None)

@@ -1,6 +1,7 @@
 """Choosing the range of the Load view, and another to compare it with."""
 
 from ...model.errors import DbtopError
+from ...model.profile.rows import OF_TOTALS
 from ..controller import Controller
 from ..pages.catalogue import RANGE_PAGES, STACK_PAGES
 from ..ranges import STEPS_S, chart_window, range_text
@@ -9,6 +10,7 @@ from .moving import show
 
 def _open(controller: Controller) -> None:
     focus = controller.ui.focus
+    controller.ui.change(is_since_start=False)
     if focus.page not in RANGE_PAGES and not focus.has_range_stacks:
         show(controller, "load")
 
@@ -54,6 +56,16 @@ def zoom(controller: Controller, levels: int) -> None:
         controller.ui.change(seconds=float(most_s))
 
 
+def toggle_since_start(controller: Controller) -> None:
+    ui, focus = controller.ui, controller.ui.focus
+    if not (focus.is_since_start or ui.is_live or controller.shown.tick.totals):
+        raise DbtopError("This recording has no totals at this time. `a` selects all that the chart shows.")
+    only = tuple(pair for pair in focus.only if pair[0] in ("statement", "schema", "table"))
+    show(controller, "statement" if focus.page == "statement" else "load")
+    by = ui.focus.by if ui.focus.by in OF_TOTALS else "statement"
+    ui.change(is_since_start=not focus.is_since_start, is_comparing=False, only=only, by=by)
+
+
 def keep_base(controller: Controller) -> None:
     context, ui = controller.shown, controller.ui
     if ui.focus.page in RANGE_PAGES or ui.focus.has_range_stacks:
@@ -72,4 +84,4 @@ def compare(controller: Controller) -> None:
     if focus.page in STACK_PAGES or (ui.reference and focus.page not in RANGE_PAGES):
         return show(controller, "comparison")
     show(controller, "load")
-    return ui.change(is_comparing=not (focus.page == "load" and focus.is_comparing))
+    return ui.change(is_comparing=not (focus.page == "load" and focus.is_comparing), is_since_start=False)

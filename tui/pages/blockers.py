@@ -9,6 +9,7 @@ from ...model.config import Config
 from ...model.diagnosis.blocking_tree import TreeRow, tree_rows
 from ...model.diagnosis.facts import Facts
 from ...model.sessions import Session
+from ...model.sql.abridging import abridged
 from ...model.text import duration
 from ...model.tick import Tick
 from ..context import RenderContext
@@ -86,5 +87,6 @@ def _block(context: RenderContext, facts: Facts, each: TreeRow, *, is_chosen: bo
     )
     kill = kill_statement(context, session) if session and details else None
     for label, text in (*details, *([("y copies", kill)] if kill else ())):
-        lines += wrapped(text, width, "", (f"{indent}{label:9}", "accent"), 2)
+        shown = abridged(text, 2 * (width - len(indent) - 13)) if label in ("runs", "last ran", "before") else text
+        lines += wrapped(shown, width, "", (f"{indent}{label:9}", "accent"), 2)
     return [row(line, "drilling.pick", each.key) for line in lines]

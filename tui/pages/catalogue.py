@@ -48,14 +48,14 @@ PAGES = {
     "load": Page(
         load.draw,
         _hints(
-            "escape back, enter drill, tab by, c compare, f flame, { wider, } narrower, z zoom, Z out, a select all, "
-            "b base, 3 stacks, m mark, @ time"
+            "escape back, enter drill, tab by, O sort, c compare, / find, u since start, f flame, { wider, "
+            "} narrower, z zoom, Z out, a select all, b base, 3 stacks, m mark, @ time"
         ),
         load.keys,
     ),
     "statement": Page(
         statement.draw,
-        _hints("escape back, f flame, y explain, c compare, tab split, { wider, j more, z zoom, m mark"),
+        _hints("escape back, y copy, x plan, j more, f flame, c compare, tab split, { wider, z zoom, m mark"),
         None,
         True,
     ),

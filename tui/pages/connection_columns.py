@@ -27,7 +27,7 @@ class Column(NamedTuple):
 
     def text(self, session: Session, known: Known) -> str:
         value = self.value(session, known)
-        return one_line(value[:400]) if self.number is None else "" if value < 0 else self.number(value)
+        return one_line(value[:_LONGEST_READ]) if self.number is None else "" if value < 0 else self.number(value)
 
 
 COLUMNS = {
@@ -41,6 +41,7 @@ COLUMNS = {
     "wait": Column(lambda s, known: known.wait(s), 0, 13),
     "query": Column(lambda s, _: s.query or "", 400, 400),
 }
+_LONGEST_READ = 4096
 _COMPARISON = re.compile(r"([<>]=?|=?)(\d{1,18})")
 _OPERATORS = {"": eq, "=": eq, "<": lt, ">": gt, "<=": le, ">=": ge}
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from ...export import fields
 from ...model.locks.roster import Roster
-from ...model.pasting import one_line, to_paste
+from ...model.pasting import to_paste
 from ...model.profile.statements import normalised
 from ...model.profile.waits import wait_of_state
 from ...model.sessions import Session
@@ -13,7 +13,8 @@ from ...model.stacks.groups import Group, Tally
 from ...model.text import counted, duration, printable
 from ...model.waits import OTHER, ROW_LOCK
 from ..context import RenderContext
-from ..lines import Line, cell, heading, on, wrapped
+from ..lines import Line, Sql, cell, heading, on, wrapped
+from ..sql_lines import sql_lines
 from ..targets import link, row
 from .connection_columns import COLUMNS, Known, filtered
 from .stacks import is_dumped_in
@@ -162,7 +163,7 @@ def _table(context: RenderContext, sessions: Sequence[Session], known: Known, wi
 
     def placed(name: str, text: str) -> str:
         if name == "query":
-            return text
+            return Sql(text)
         return (text.rjust(widths[name]) if COLUMNS[name].number else cell(text, widths[name])) + " "
 
     names, arrow = [name for name in COLUMNS if widths[name]], "▼" if _descends(context) else "▲"
@@ -210,7 +211,7 @@ def _detail(context: RenderContext, session: Session) -> list[Line]:
         if transaction.session == session.id and transaction.rows_locked:
             lines.append([("locks   ", "accent"), (counted(transaction.rows_locked, "row"), "")])
     lines += wrapped(session.state, width, "", ("state   ", "accent"), 1)
-    for line in wrapped(one_line(session.query or ""), width, "", ("query   ", "accent"), 4):
+    for line in sql_lines(session.query or "", width, "", ("query   ", "accent"), 4):
         lines.append(row(line, "drilling.drill", "statement", normalised(session.query or "")))
     stack = (
         fields.group_path(group) if group else "Press s for a sample." if session.tid else "Its thread is not known."

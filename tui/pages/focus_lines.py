@@ -1,5 +1,6 @@
 """How pages say what they are narrowed to, and how far their sums have got."""
 
+from ...model.sql.abridging import abridged
 from ..context import RenderContext
 from ..lines import Line, cell, width_of
 from ..targets import link
@@ -24,6 +25,7 @@ def filter_line(context: RenderContext, *, without: str = "") -> list[Line]:
     line = link([("all", "accent")], "drilling.widen_to", 0)
     for count, dimension, value in only:
         text, room = value_text(dimension, value), max(8, (context.width - 3) // len(only) - len(dimension) - 4)
+        text = abridged(text, room) if dimension == "statement" else text
         part = [(f"{dimension} ", "dim"), (cell(text, min(room, width_of(text))), "strong")]
         line += [(" › ", "dim"), *link(part, "drilling.widen_to", count)]
     return [line] if only else []

@@ -1,32 +1,32 @@
 """The Load view: a chart over time, and the selected range by statement, wait, user and more."""
 
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
 
 from ...export import fields
-from ...model.journal import SETTING
+from ...model.journal import SCHEMA, SETTING
 from ...model.profile.aggregate import Breakdown
-from ...model.profile.compare import compare_sums
-from ...model.text import duration, number, signed
-from ..chart import Legend
+from ...model.profile.rows import OF_TOTALS
+from ...model.sql.tags import KEPT_TAGS, TAG
+from ...model.text import duration, number
 from ..context import RenderContext
-from ..lines import Line, cell, ends, heading, on, wrapped
-from ..ranges import base_range, base_sums, range_sums, range_text, recorded_events
+from ..lines import Line, heading, length, on, wrapped
+from ..ranges import base_range, base_sums, range_sums, range_text, recorded_events, totals_of
 from ..targets import link, row
 from . import load_chart, stacks
-from .focus_lines import NO_LOOKS, filter_line, progress, value_text
+from .focus_lines import NO_LOOKS, filter_line, progress
+from .load_table import LoadRow, Table, rows_of
 
-GROUPINGS = ("statement", "wait", "user", "host", "schema", "file", "function")
-_CALLERS = {"user", "host", "schema"}
-_LEAST_STACKS = 4
+GROUPINGS = ("statement", "wait", "user", "host", "schema", "file", "function", "table", "procedure")
+_LEAST_STACKS, _MOST_TAGS = 4, 6
 
 
-class LoadRow(NamedTuple):
-    value: str | None
-    waits: dict[str, float]
-    load: float
-    was: float
-    rose: str | None
+def groupings(context: RenderContext) -> tuple[str, ...]:
+    """With the tags that recent statements have. Those that name code come first."""
+    if context.focus.is_since_start:
+        return OF_TOTALS
+    seen = {name for sample in context.tick.load.samples for each in sample.rows for name, _ in each.tags}
+    names = [*(name for name in KEPT_TAGS if name in seen), *sorted(seen - set(KEPT_TAGS))][:_MOST_TAGS]
+    return tuple(dict.fromkeys((*GROUPINGS, *(TAG + name for name in names), context.focus.by)))
 
 
 def _sums(context: RenderContext) -> tuple[Breakdown | None, Breakdown | None]:
@@ -35,34 +35,33 @@ def _sums(context: RenderContext) -> tuple[Breakdown | None, Breakdown | None]:
     return range_sums(context, *by), base if base and base.watched_s else None
 
 
-def rows_of(sums: Breakdown | None, base: Breakdown | None = None) -> list[LoadRow]:
-    """By the first column, of sums whose last is the wait. The largest first, or else the largest change."""
-    waits: dict[str | None, dict[str, float]] = {}
-    for key, load in sums.loads() if sums else ():
-        waits.setdefault(key[0], {})[key[-1]] = load
-    whole = sums or Breakdown(base.by if base else ("wait",))
-    rows = [
-        LoadRow(value, waits.get(value, {}), each.now.load, each.now.load - each.extra_load, each.rose)
-        for (value,), each in compare_sums(whole, base, whole.by[0]).items()
-    ]
-    return sorted(rows, key=lambda each: -abs(each.load - each.was))
+def _rows(context: RenderContext) -> list[LoadRow]:
+    return rows_of(context, *_sums(context))
 
 
 def keys(context: RenderContext) -> Sequence[Hashable]:
-    return [(each.value,) for each in rows_of(*_sums(context))]
+    return [(each.value,) for each in _rows(context)]
 
 
 def selected_value(context: RenderContext) -> str | None:
-    rows = rows_of(*_sums(context))
+    rows = _rows(context)
     return rows[context.position([(each.value,) for each in rows])].value if rows else None
 
 
 def title(context: RenderContext, name: str, sums: Breakdown | None) -> Line:
-    load = f", load {number(sums.load)}" if sums and sums.watched_s else ""
-    return heading(name, context.width, "6", f"{progress(context)}{range_text(*context.covered)}{load}")
+    focus, load = context.focus, f", load {number(sums.load)}" if sums and sums.watched_s else ""
+    when = f"{progress(context)}{range_text(*context.covered)}"
+    if focus.is_since_start:
+        when = f"since the server started{f', {duration(round(sums.watched_s))} ago' if sums else ''}"
+    found = f"/{focus.load_filter}, " if focus.load_filter and focus.page == "load" else ""
+    return heading(name, context.width, "6", f"{found}{when}{load}")
 
 
 def absence(context: RenderContext, sums: Breakdown | None) -> list[Line]:
+    if context.focus.is_since_start:
+        totals = totals_of(context)
+        notes = totals.notes if totals else ["Reading the server's totals."]
+        return [line for note in notes for line in wrapped(note, context.width, "dim")]
     if sums is None or (not sums.spent_s and context.done < 1):
         return []
     text = "No connection was caught at work in this range. { doubles it."
@@ -73,32 +72,35 @@ def absence(context: RenderContext, sums: Breakdown | None) -> list[Line]:
 
 def draw(context: RenderContext) -> list[Line]:
     width, focus, (sums, base) = context.width, context.focus, _sums(context)
-    chart, legend = load_chart.draw(context, sums, max(2, context.height * 2 // 5 - 1))
-    lines = [*filter_line(context), *chart, *load_chart.time_axis(context), *_against(context, base), _tabs(context)]
-    rows = rows_of(sums, base)
-    figures = f"{'load':>6}{'was':>6}{'change':>7}  " if base else f"{'load':>6}{'share':>6} {'':{_bar(width)}} "
-    lines += [[(f"{figures}{'' if focus.by == 'wait' else cell('wait', 14)}{focus.by}", "dim")]] if rows else []
-    lines += absence(context, sums)
+    lines, legend = filter_line(context), None
+    if not focus.is_since_start:
+        chart, legend = load_chart.draw(context, sums, max(2, context.height * 2 // 5 - 1))
+        lines += [*chart, *load_chart.time_axis(context), *_against(context, base)]
+    rows = rows_of(context, sums, base)
+    table = Table(context, rows, sums or Breakdown(()), base, legend)
+    lines += [_tabs(context), *([table.titles()] if rows else []), *absence(context, sums)]
+    if focus.load_filter and sums and sums.spent_s and not rows:
+        lines += wrapped("No row has that text. Esc shows them all.", width, "dim")
     names = [(each.value,) for each in rows]
-    position, most = context.position(names), max((each.load for each in rows), default=0)
+    position = context.position(names)
     for index in context.window(names, context.height - 1 - len(lines)) if sums else ():
-        line = _line(context, rows[index], most, legend, sums or Breakdown(()), base)
+        line = table.line(rows[index])
         lines.append(row(on(line, "selected", width) if index == position else line, "drilling.open_row", names[index]))
-    if rows and (spare := context.height - 2 - len(lines)) >= _LEAST_STACKS:
+    if rows and not focus.is_since_start and (spare := context.height - 2 - len(lines)) >= _LEAST_STACKS:
         lines += [[], *stacks.of_range(context, spare - 1, (focus.by, rows[position].value))]
     return [title(context, "Load", sums), *lines]
 
 
-def _bar(width: int) -> int:
-    return 6 if width < 100 else 20
-
-
 def _tabs(context: RenderContext) -> Line:
-    line: Line = [("by", "dim")]
-    for name in GROUPINGS:
-        tab = (f"[{name}]", "accent selected") if name == context.focus.by else (f" {name} ", "")
-        line += [(" ", ""), *link([tab], "filtering.group_by", name)]
-    return line
+    """The first make way where the chosen one would not show."""
+    names, chosen = groupings(context), context.focus.by
+    tabs = [
+        link([(f"[{name}]", "accent selected") if name == chosen else (f" {name} ", "")], "filtering.group_by", name)
+        for name in names
+    ]
+    last = names.index(chosen) + 1 if chosen in names else 0
+    first = next((n for n in range(last) if sum(map(length, tabs[n:last])) + 4 <= context.width), 0)
+    return [("by…" if first else "by ", "dim"), *(span for tab in tabs[first:] for span in tab)]
 
 
 def _against(context: RenderContext, sums: Breakdown | None) -> list[Line]:
@@ -109,32 +111,9 @@ def _against(context: RenderContext, sums: Breakdown | None) -> list[Line]:
     apart, load = context.period[1] - base[1], f"load {number(sums.load)}" if sums else "no looks" * (context.done == 1)
     when = f"{range_text(*base)}, {duration(round(abs(apart)))} {'earlier' if apart >= 0 else 'later'}"
     earlier, later = sorted((base[1], context.period[1]))
-    changes = [event for event in recorded_events(context) if event.kind == SETTING and earlier < event.time <= later]
+    changes = [e for e in recorded_events(context) if e.kind in (SETTING, SCHEMA) and earlier < e.time <= later]
     more = f" ({len(changes) - 1} more under 8)" if len(changes) > 1 else ""
     return [
         [("against ", "dim"), ("= ", "warning"), (f"{when}: ", ""), (load, "strong")],
         *([("between ", "dim"), (f"{fields.clock(each.time)} {each.text}{more}", "")] for each in changes[-1:]),
     ]
-
-
-def _line(
-    context: RenderContext, each: LoadRow, most: float, legend: Legend, sums: Breakdown, base: Breakdown | None
-) -> Line:
-    by, width, change = context.focus.by, context.width, each.load - each.was
-    line: Line = [(f"{number(each.load):>6}", "strong")]
-    if base:
-        line += [(f"{number(each.was):>6}", "dim"), (f"{signed(change):>7}  ", "bad" if change >= 0.005 else "ok")]
-    else:
-        cells = legend.cells(each.waits, (most or 1) / _bar(width), _bar(width))
-        line += [(f"{each.load / (sums.load or 1):>6.0%} ", ""), *cells, (" " * (1 + _bar(width) - len(cells)), "")]
-    if by != "wait":
-        line.append((cell(next(iter(each.waits), ""), 13) + " ", "dim"))
-    line.append((text := value_text(by, each.value), "dim" if each.value is None else ""))
-    if by != "statement" or _CALLERS & set(dict(context.focus.only)):  # The server counts all callers as one.
-        return line
-    calls = fields.calls_text(sums, text, each.load)
-    if base and (earlier := fields.calls_text(base, text, each.was)):
-        calls = f"{calls or 'none ended'} (was {earlier}){f': more {each.rose}' if each.rose else ''}"
-    return (
-        ends(line, [(f"  {calls}", "dim")], width) if calls and width - len(calls) - 45 >= min(len(text), 40) else line
-    )

@@ -4,7 +4,7 @@ from ...export import fields
 from ...model.text import number
 from ..chart import Legend, stacked, weights
 from ..context import RenderContext
-from ..lines import Line, cell, ends, heading, joined, padded
+from ..lines import Line, Sql, cell, ends, heading, joined, padded
 from ..ranges import SCALE_WIDTH, chart_columns
 from ..targets import axis, row
 from .load_chart import cores_of
@@ -57,8 +57,9 @@ def _statements(context: RenderContext, width: int, height: int) -> list[Line]:
             sender, *more = (fields.sender(*who) for (its, *who), _ in by_sender if its == statement)
             left.append((cell(sender + f" +{len(more)}" * bool(more), 23) + " ", "dim"))
         calls = fields.calls_text(window, statement, part)
-        fits = calls and width - len(calls) - 23 >= min(len(statement), 60)
-        line = ends([*left, (statement, "")], [(f"  {calls}", "dim")] if fits else [], width)
+        text = Sql(context.tick.inspections.text_of(statement))
+        fits = calls and width - len(calls) - 23 >= min(len(text), 60)
+        line = ends([*left, (text, "")], [(f"  {calls}", "dim")] if fits else [], width)
         lines.append(row(line, "drilling.drill", "statement", statement))
     has_sql = link.state == "ok" and link.sees_others
     absence = "No statement was caught running." if has_sql or not window.load else "No statement is known without SQL."

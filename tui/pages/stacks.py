@@ -13,7 +13,7 @@ from ...model.stacks.names import basename
 from ...model.stacks.sweep import STOPPING_DUMPERS
 from ...model.text import counted, duration
 from ..context import RenderContext
-from ..lines import Line, cell, heading, on, wrapped
+from ..lines import Line, Sql, cell, heading, on, wrapped
 from ..ranges import range_text
 from ..targets import row
 from .focus_lines import NO_LOOKS, filter_line, progress
@@ -144,7 +144,7 @@ def detail_lines(context: RenderContext, group: Group) -> list[Line]:
     for path, count in files.most_common(3) if len(files) > 1 else ():
         lines.append([("file    ", "accent"), (f"{context.shown(count)} × {path}", "")])
     for amount, query in _statements(context, group):
-        line = [("query   ", "accent"), (f"{amount} × {query}", "")]
+        line = [("query   ", "accent"), (f"{amount} × ", ""), (Sql(query), "")]
         lines.append(row(line, "drilling.drill", "statement", query) if group.statements else line)
     lines += wrapped(" < ".join(group.frames), width, "", ("stack   ", "accent"))
     return lines + wrapped(" < ".join(kernel.kernel_stack), width, "dim", ("below   ", "accent"))

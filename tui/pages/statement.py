@@ -1,25 +1,24 @@
-"""One statement: its text, who sends it, what it waits for, its stacks, and its calls over time."""
+"""One statement: its text, why it is slow, who sends it, what it waits for, its calls over time, and its stacks."""
 
 from collections.abc import Callable
 
 from ...export import fields
-from ...feed.queries import Example
 from ...model.profile.aggregate import Breakdown
 from ...model.profile.calls import Calls
-from ...model.profile.explain import Explain, explain
-from ...model.profile.statements import may_be_several
+from ...model.profile.rows import FIGURES, figure_text
 from ...model.text import latency, number, round_top
 from ..context import RenderContext
-from ..lines import Line, cell, heading, wrapped
+from ..lines import Line, cell, wrapped
 from ..plots import columns
-from ..ranges import SCALE_WIDTH, chart_sums, chart_window, range_sums
+from ..ranges import SCALE_WIDTH, chart_sums, chart_window
+from ..sql_lines import sql_lines
 from ..targets import link, row
-from . import load, load_chart, stacks
+from . import load, load_chart, stacks, statement_tuning
 from .focus_lines import filter_line
+from .load_table import SORTS
+from .statement_tuning import statement_of
 
-_BY = ("statement", "wait", "user", "host", "schema", "program")
-_LOOKED_FOR_EVERY_S = 4
-_SEVERAL = "The end of this text is cut off, so it may stand for several statements."
+_LEAST_STACKS = 3
 _FIGURES: tuple[tuple[str, Callable[[Calls, float], float | None], Callable[[float | None], str]], ...] = (
     ("calls/s", lambda calls, seconds: calls.count / seconds, number),
     ("latency", lambda calls, _: calls.latency_s, latency),
@@ -27,42 +26,29 @@ _FIGURES: tuple[tuple[str, Callable[[Calls, float], float | None], Callable[[flo
 )
 
 
-def _text(context: RenderContext) -> str:
-    return context.focus.value("statement") or ""
-
-
-def explain_text(context: RenderContext) -> Explain | None:
-    """Of a call that was seen, if possible: the statement itself has lost its literals and the case of its names."""
-    until = (context.tick.time // _LOOKED_FOR_EVERY_S + 1) * _LOOKED_FOR_EVERY_S
-    answer, sums = context.ask(Example(until, context.focus.only)), range_sums(context, *_BY)
-    settings = context.tick.activity.settings
-    if (call := answer and answer.value) and (text := explain(call.query or "", call.db, settings)):
-        return text
-    schemas = sums.regrouped("schema").loads() if sums else []
-    if may_be_several(_text(context)):
-        return None
-    pattern = _text(context).replace("(...)", "(?)").replace(", ...", "")
-    return explain(pattern, schemas[0][0][0] if schemas else None, settings)
-
-
 def draw(context: RenderContext) -> list[Line]:
-    width, sums, room = context.width, range_sums(context, *_BY), max(1, context.height // 10)
-    whole, text = wrapped(_text(context), width, "strong"), wrapped(_text(context), width, "strong", most=2 * room)
-    chart, _ = load_chart.draw(context, sums, max(3, context.height // 5))
-    lines = [*filter_line(context, without="statement"), *text]
-    lines += wrapped(_SEVERAL, width, "dim") if may_be_several(_text(context)) else []
-    lines += _senders(sums, width, room + 1)
-    lines += [
-        *load.absence(context, sums),
-        *chart,
-        *_calls(context, sums, room // 2 + 1),
-        *load_chart.time_axis(context),
-    ]
-    copied = _explain(context)
-    lines += [*stacks.of_range(context, max(2, context.height - len(lines) - len(copied) - 2)), *copied]
-    if text != whole:
-        lines += [heading("Whole text", width), *whole]
-    return [load.title(context, "Statement", sums), *lines]
+    width, sums, room = context.width, statement_tuning.sums_of(context), max(1, context.height // 10)
+    whole = statement_tuning.known_of(context).text_of(statement_of(context))
+    text = sql_lines(whole, width, "strong", most=max(2, room))
+    lines = [*filter_line(context, without="statement"), *text, *statement_tuning.verdict(context, sums)]
+    lines += [*_figures(context, sums), *statement_tuning.plan(context)]
+    details = list(statement_tuning.details(context, is_abridged=text != sql_lines(whole, width, "strong")))
+    if not context.focus.is_since_start:
+        chart, _ = load_chart.draw(context, sums, max(3, context.height // 8))
+        lines += [*_senders(sums, width, room + 1), *load.absence(context, sums), *chart]
+        lines += [*_calls(context, sums, room // 3 + 1), *load_chart.time_axis(context)]
+        lines += stacks.of_range(context, max(_LEAST_STACKS, context.height - len(lines) - len(details) - 2))
+    return [load.title(context, "Statement", sums), *lines, *details]
+
+
+def _figures(context: RenderContext, sums: Breakdown | None) -> list[Line]:
+    """Those that are 0 are left out."""
+    calls = sums and sums.calls.get(statement_of(context))
+    if not (sums and calls and fields.are_typical(calls, sums.counted_s, sums.load)):
+        return []
+    names = (name for name in SORTS if FIGURES[name].value(calls, sums.counted_s))
+    parts = (f"{FIGURES[name].title} {figure_text(name, calls, sums.counted_s)}" for name in names)
+    return wrapped(", ".join(parts), context.width, "", ("call ", "accent"))
 
 
 def _senders(sums: Breakdown | None, width: int, most: int) -> list[Line]:
@@ -85,7 +71,7 @@ def _senders(sums: Breakdown | None, width: int, most: int) -> list[Line]:
 
 def _calls(context: RenderContext, sums: Breakdown | None, height: int) -> list[Line]:
     """Of all who send it, as the server's summary does not tell them apart."""
-    window, statement = chart_window(context), _text(context)
+    window, statement = chart_window(context), statement_of(context)
     periods = load_chart.columns_of(chart_sums(context, window), window)
     if not any(each and each.calls.get(statement, Calls()).count for each in (*periods, sums)):
         return [[(f"{'':{SCALE_WIDTH}}No call of it was seen to end in this time.", "dim")]]
@@ -110,11 +96,3 @@ def _calls(context: RenderContext, sums: Breakdown | None, height: int) -> list[
             margin = [(f"{'│':>{SCALE_WIDTH}}", "rule")]
             lines.append([*load_chart.on_axis(margin, [(cells, "plot")], window), *(labels[n] if n < 2 else ())])
     return lines
-
-
-def _explain(context: RenderContext) -> list[Line]:
-    if (text := explain_text(context)) is None:
-        return []
-    remark = f"y copies it, read-only and with timeouts{'; fill in each ?' if '?' in text.statement else ''}"
-    lines = [heading("Explain", context.width, remark=remark), *wrapped(text.statement, context.width)]
-    return [row(line, "exporting.copy") for line in lines]

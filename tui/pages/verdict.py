@@ -2,12 +2,15 @@
 
 from ...export import fields
 from ...export.text import innodb_lines
+from ...model.diagnosis import wording
 from ...model.diagnosis.finding import STALLED, Finding, Tier
 from ...model.events import latest_lines
+from ...model.sql.abridging import abridged
 from ...model.text import counted, duration, number
 from ...model.tick import Tick
 from ..context import RenderContext
-from ..lines import Line, heading, wrapped
+from ..lines import Line, Span, heading, wrapped
+from ..sql_lines import sql_lines
 
 _GOES_ON_S = 5.0  # One that a gap cut off never gets its end.
 _RECENT_HICCUPS_S, _MOST_LOG_LINES, _MOST_LOGGED_WARNINGS = 120, 20, 6
@@ -46,13 +49,36 @@ def banner(context: RenderContext, most: int) -> list[Line]:
     # Advice about a statement is of no use without that statement, which the evidence begins with.
     reserved = int(bool(finding.statement and finding.evidence) and not finding.may_kill and most - len(lines) > 1)
     room = most - len(lines) - reserved
-    advice = wrapped(finding.advice, width, "", ("next ".rjust(lead), "accent"), max(1, min(3, room)))
+    advice = _guidance(finding, width, lead, max(1, room))
     also = [[("also ".rjust(lead), "warning"), (other.summary, "")] for other in others[:2]]
     room = max(reserved, most - len(lines) - len(advice) - len(also))
     for text in finding.evidence:
-        rows = wrapped(text, width, "dim", (" " * lead, ""), min(2, room)) if room > 0 else []
+        rows = _evidence(finding, text, width, (" " * lead, ""), min(2, room)) if room > 0 else []
         lines, room = lines + rows, room - len(rows)
     return [*lines, *advice, *also][:most]
+
+
+def _evidence(finding: Finding, text: str, width: int, indent: Span, most: int) -> list[Line]:
+    """Its statement is abridged further, so that the tables and the condition show."""
+    quoted = wording.statement(finding.statement or "")
+    if (at := text.find(quoted)) >= 0:
+        room = most * (width - len(indent[0]) - 2) - at - 2
+        text = text.replace(quoted, f'"{abridged(quoted[1:-1], max(room // 2, room - len(text) + at + len(quoted)))}"')
+    return wrapped(text, width, "dim", indent, most)
+
+
+def _guidance(finding: Finding, width: int, lead: int, room: int) -> list[Line]:
+    """Where there is no room for all, the fix says more than the advice, and the reason more than either."""
+
+    def label(word: str) -> Span:
+        return f"{word} ".rjust(lead), "accent"
+
+    if not (finding.reason and room > 1):
+        return wrapped(finding.advice, width, "", label("next"), min(3, room))
+    why = wrapped(finding.reason, width, "", label("why"), min(2, room - 1))
+    fix = sql_lines(finding.fix, width, "", label("fix"), min(2, room - len(why))) if finding.fix else []
+    room -= len(why) + len(fix)
+    return [*why, *(wrapped(finding.advice, width, "", label("next"), min(3, room)) if room > 0 else []), *fix]
 
 
 def _badge_role(finding: Finding) -> str:
@@ -90,7 +116,9 @@ def _all_clear(context: RenderContext, most: int, *, with_insight: bool = True) 
     for insight in tick.insights[:1] if with_insight and tick.link.state == "ok" else ():
         indent = (" " * (len(badge[0]) + 1), "")
         lines += wrapped(insight.summary, context.width, "strong", indent, 2)
-        lines += (row for text in insight.evidence[:1] for row in wrapped(text, context.width, "dim", indent, 1))
+        lines += (row for text in insight.evidence[:1] for row in _evidence(insight, text, context.width, indent, 1))
+        if insight.fix and most - len(lines) > 1:
+            lines += _guidance(insight, context.width, len(indent[0]), min(3, most - len(lines)))
     return lines[:most]
 
 
@@ -135,7 +163,9 @@ def _finding(context: RenderContext, finding: Finding) -> list[Line]:
         [(f" {finding.title} ", _badge_role(finding)), (f" {extent}", "dim")],
         *wrapped(finding.summary, width, "strong"),
         *(row for text in finding.evidence for row in wrapped(text, width, "", ("  · ", "dim"))),
+        *wrapped(finding.reason or "", width, "", ("  why  ", "accent")),
         *wrapped(finding.advice, width, "", ("  next ", "accent")),
+        *sql_lines(finding.fix or "", width, "", ("  fix  ", "accent")),
         *([[("  y ", "accent"), (f"copies {kill}", "dim")]] if kill else []),
         [],
     ]
