@@ -60,4 +60,4 @@ with tempfile.TemporaryDirectory() as name:
         for command in ("profile", "report"):
             seconds, mib = cost(DBTOP, command, large)
             rows.append((flavour, command, "1 GB", f"{seconds:.1f} s, {mib:.0f} MiB", "", ""))
-print_table(("Server", "Command", "Log", "dbtop", "pt-query-digest", "Times as fast"), rows)
+print_table("Slow logs", ("Server", "Command", "Log", "dbtop", "pt-query-digest", "Times as fast"), rows)

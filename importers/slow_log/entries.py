@@ -14,6 +14,7 @@ from typing import NamedTuple
 from ...model.profile.calls import KNOWS_ERRORS, KNOWS_SCANS, KNOWS_WORK
 from ...model.profile.statements import LONGEST_READ
 
+COMMAND = "# administrator command: "
 _BLOCK, _LONGEST_ENTRY = 1 << 19, 4 * LONGEST_READ
 _STARTS = ("\n# Time: ", "\n# User@Host: ", "\n# Query_time: ")
 _HEADER = re.compile(
@@ -90,6 +91,9 @@ class Parser:
         self._schema = schemas[-1]
         extras = list(map(add, before, after)) if None not in before else after
         counts = list(map(int, sent)), list(map(int, examined)), *self._extras(extras)
+        # MySQL gives such a command the rows of the statement before it.
+        for n in compress(range(len(texts)), map(str.startswith, map(str.lstrip, texts), repeat(COMMAND))):
+            counts[0][n] = counts[1][n] = counts[2][n] = 0
         ended = self._ended(times, stamps, seconds)
         return Entries(texts, senders, schemas, ended, seconds, list(map(float, locked)), counts)
 

@@ -14,8 +14,8 @@ from ...model.sql.templates import template_of
 from ...model.text import counted, latency
 from ...model.tuning.inspections import Inspection, Inspections
 from .blocks import Block
-from .entries import Entries, Parser
-from .senders import COMMAND, DAMAGED, Groups, sql_of
+from .entries import COMMAND, Entries, Parser
+from .senders import DAMAGED, Groups, sql_of
 
 LOCK_STATE = "Waiting for a lock"
 """A log does not tell which kind."""

@@ -8,9 +8,9 @@ from ...model.profile.aggregate import OTHERS
 from ...model.profile.samples import CLIENT, SessionInfo
 from ...model.profile.statements import LONGEST_READ, normalised
 from ...model.sql.tags import Tags, tags_of
+from .entries import COMMAND
 
 DAMAGED = -1
-COMMAND = "# administrator command: "
 _MOST_GROUPS, _MOST_REMEMBERED_BYTES = 30_000, 8 << 20
 # What differs between the calls of a statement. One character class at the start makes the search far quicker.
 _VARYING = re.compile(
