@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..model.text import UNKNOWN, number, row_count
+from ..model.text import UNKNOWN, row_count
 from ..model.tuning.definitions import Table
 from ..model.tuning.inspections import QueryPlan
 
@@ -28,7 +28,7 @@ def index_lines(table: Table) -> Iterator[str]:
         (
             index.name,
             index.listed,
-            f"{number(cardinality)} values" if (cardinality := index.parts[-1].cardinality) else " ",
+            f"cardinality {row_count(cardinality)}" if (cardinality := index.parts[-1].cardinality) else " ",
             " ".join(word for word, holds in _traits(index.is_unique, index.is_hidden, index.kind) if holds) or " ",
         )
         for index in table.indexes

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from ..plan import Subject
 from ..profile.samples import CLIENT
+from ..profile.statements import may_be_several
 from ..tuning.reasons import UNEXPLAINED, Measured, needs_inspection, reason_of
 from .account import Entry
 from .facts import Facts
@@ -28,9 +29,10 @@ def with_reason(facts: Facts, finding: Finding) -> Finding:
     evidence = (*finding.evidence, *reason.lacking)
     if reason.kind == UNEXPLAINED:
         return replace(finding, evidence=evidence)
+    relief = f"{finding.advice} " * (finding.tier == Tier.RESOURCE)  # Tuning takes longer than that can wait.
     locks = "It locks every row that it examines. " * locks_for_others(facts, entry)
     remedy = reason.remedy
-    return replace(finding, evidence=evidence, reason=reason.text, advice=locks + remedy.text, fix=remedy.fix)
+    return replace(finding, evidence=evidence, reason=reason.text, advice=relief + locks + remedy.text, fix=remedy.fix)
 
 
 def leading_statements(facts: Facts, suspected: tuple[str, ...]) -> tuple[Subject, ...]:
@@ -39,7 +41,9 @@ def leading_statements(facts: Facts, suspected: tuple[str, ...]) -> tuple[Subjec
     leading = (
         statement
         for statement, entry in account.items()
-        if entry.load >= _LEAST_LOAD and entry.table and facts.share_of(entry, account) >= _LEAST_SHARE
+        if entry.load >= _LEAST_LOAD
+        and (entry.table or may_be_several(statement))
+        and facts.share_of(entry, account) >= _LEAST_SHARE
     )
     wanted = [statement for statement in dict.fromkeys((*suspected, *leading)) if statement in account]
     return tuple((statement, account[statement].schema) for statement in wanted[:_MOST_INSPECTED])

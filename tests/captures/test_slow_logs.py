@@ -185,7 +185,10 @@ SELECT a FROM t;
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("Time                 Id Command    Argument\n2027-01-15T08:00:00.0Z\t    8 Query\tDO 1\n", "general query log"),
+        (
+            "Time                 Id Command    Argument\n2027-01-15T08:00:00.0Z\t    8 Query\tDO 1\n",
+            "general query log",
+        ),
         ("\xfebin\0\0\0", "is a binary log"),
         ("# Overall: 22.63k total, 32 unique, 1.41k QPS\n", "report of pt-query-digest"),
         ("Count: 3  Time=1.00s (3s)  Lock=0.00s (0s)  Rows=1.0 (3), a[a]@b\n  SELECT N\n", "mysqldumpslow"),

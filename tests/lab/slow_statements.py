@@ -140,7 +140,7 @@ _SHOP = {
         before=(
             "CREATE TABLE signups (id INT PRIMARY KEY, email VARCHAR(60)) CHARSET utf8mb4",
             "CREATE TABLE leads (id INT PRIMARY KEY, email VARCHAR(60), KEY (email)) CHARSET latin1",
-            "INSERT INTO signups SELECT id, CONCAT(email, 'ł') FROM customers",
+            "INSERT INTO signups SELECT id, CONCAT(CONVERT(email USING utf8mb4), 'ł') FROM customers",
             "INSERT INTO leads SELECT id, email FROM customers",
             "ANALYZE TABLE signups, leads",
         ),

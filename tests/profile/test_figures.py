@@ -1,8 +1,12 @@
 """A statement's calls, time and rows, held against the clients' own timings where they are hard to get."""
 
+import itertools
+
 import pytest
 
-from lab.matrix import MYSQL_FIRST
+from lab.clients import Clients
+from lab.matrix import EVERY_FLAVOUR, MYSQL_FIRST
+from lab.needs import until
 from lab.programs import records
 from lab.servers import Server
 from lab.shop.figures import CONDITIONS, HEAVY_ROWS, against_clients, conditioned
@@ -69,3 +73,19 @@ def test_long_texts_are_told_apart_as_far_as_the_server_shows_them(flavour):
     apart = sorted(row["statement"].partition(" WHERE ")[2][:5] for row in rows if not row["may_be_several"])
     assert apart == sorted(["o.cus", "o.id "] * (2 if flavour == "mariadb" else 1))
     assert len(rows) == (4 if flavour == "mariadb" else 3) and all(row["latency_ms"] > 15 for row in rows)
+
+
+@pytest.mark.parametrize("flavour", EVERY_FLAVOUR)
+def test_the_tail_and_the_totals_of_a_statement(flavour):
+    """One call in eight sleeps 80 ms, and the others 5. The server's histograms count them, and else a sample does."""
+    naps = itertools.cycle([0.005] * 7 + [0.08])
+    with Server(flavour, "--performance-schema=ON") as server:
+        clients = Clients(server, lambda: (f"SELECT SLEEP({next(naps)}) AS nap",), 6, 0, user="root")
+        (profile,) = records("profile", *server.flags, "--seconds=4", "--sort=p95_ms")
+        clients.stop()
+        until(lambda: len(server.sql("SELECT 1 FROM information_schema.PROCESSLIST WHERE DB = 'sbtest'")) == 0, "rest")
+        (totals,) = records("profile", *server.flags, "--since-start", "--search=nap")
+    times = sorted(1000 * (ended - began) for _, began, ended in clients.calls)
+    row, (total,) = profile["rows"][0], totals["rows"]
+    assert row["p95_ms"] == pytest.approx(times[len(times) * 95 // 100], rel=0.25), row
+    assert total["calls"] == len(times) and 1000 * total["total_s"] == pytest.approx(sum(times), rel=0.25)

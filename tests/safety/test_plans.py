@@ -2,14 +2,16 @@
 
 import re
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
+from lab.clients import Clients
 from lab.matrix import EVERY_FLAVOUR
 from lab.needs import until
 from lab.programs import records
 from lab.servers import Server
-from lab.clients import Clients
 from lab.watching import watching
 
 _SCAN = "SELECT id FROM sbtest1 WHERE pad = '{id}'"
@@ -63,7 +65,9 @@ def test_by_default_it_reads_definitions_and_explains_nothing(server, sending):
     sending(_SCAN, rate=10)
     server.sql("SET GLOBAL general_log = ON")
     with watching(*_flags(server)) as watcher:
-        told = watcher.first(lambda r: any(each["fix"] for each in (*r["findings"], *r["insights"])), "a fix", timeout=40)
+        told = watcher.first(
+            lambda r: any(each["fix"] for each in (*r["findings"], *r["insights"])), "a fix", timeout=40
+        )
     assert "ADD INDEX `idx_pad` (`pad`), ALGORITHM=INPLACE, LOCK=NONE" in str(told)
     assert "information_schema.STATISTICS" in _sent(server) and not re.search("EXPLAIN|sbtest1 WHERE", _sent(server))
 
@@ -72,15 +76,17 @@ def test_a_stored_function_writes_nothing_keeps_no_lock_and_holds_an_alter_for_u
     """The optimizer runs a constant function to look up its value. These calls are too brief to be caught running."""
     for name in _FUNCTIONS:
         sending(f"SELECT k AS {name}_k FROM sbtest2 WHERE id = {name}(1)")
-    held_s, dbtops = [], "SELECT 1 FROM information_schema.PROCESSLIST WHERE USER = 'watcher' AND STATE = 'User sleep'"
-    with watching(*_flags(server), "--explain"):
-        until(lambda: server.sql(dbtops), "an EXPLAIN that sleeps", 60, 0.01)
+    dbtops = "SELECT 1 FROM information_schema.PROCESSLIST WHERE STATE = 'User sleep'"
+    asking = partial(records, "profile", *_flags(server), "--seconds=2", "--explain", "--by=statement")
+    with ThreadPoolExecutor() as beside:
+        beside.submit(asking)
+        until(lambda: server.sql(dbtops), "an EXPLAIN that sleeps", 30, 0.01)
         began = time.monotonic()
         server.sql("ALTER TABLE sbtest.sbtest2 COMMENT 'altered'")
-        held_s.append(time.monotonic() - began)
-    (profile,) = records("profile", *_flags(server), "--seconds=3", "--explain", "--by=statement")
+        held_s = time.monotonic() - began
+    (profile,) = asking()
     rows = {name: next(row for row in profile["rows"] if f"{name}_k" in row["statement"]) for name in _FUNCTIONS}
-    assert held_s[0] < 1
+    assert held_s < 1
     assert server.sql("SELECT COUNT(*), IS_FREE_LOCK('kept') FROM sbtest.calls WHERE who NOT LIKE 'app@%'") == ((0, 1),)
     assert rows["locks"]["plan"]
     assert rows["writes"]["plan"] or "a function that writes" in str(rows["writes"]["lacking"])

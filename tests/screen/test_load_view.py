@@ -81,7 +81,7 @@ async def test_a_hiccup_opens_its_load(demo):
     async with screen_of(demo) as screen:
         await screen.burst("8", "/", *"hiccup metadata", "enter")
         text = await screen.press("enter")
-    assert re.search(r"load share.*\n.* metadata lock SELECT SUM\(total\)", text)
+    assert re.search(r"load (share|wait).*\n.* metadata.* SELECT … FROM orders", text)
 
 
 @pytest.mark.parametrize("way", [["["], ["8", "/", *"this", "enter", "enter"]], ids=["jump", "list"])

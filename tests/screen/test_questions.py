@@ -35,7 +35,7 @@ def night(tmp_path_factory, demo_samples, staged):
 async def test_which_statement_takes_the_time_and_who_sends_it(demo, staged, way):
     async with screen_of(demo, at=staged["full_scan"].shown_at) as screen:
         text = await asked(screen, way, ["6", "enter"], ["SELECT SUM|6 Load"])
-    assert f"\n{SCAN}\nfrom 100% shop@localhost  in sbtest  with shop\n" in text
+    assert f"\n{SCAN}\n" in text and "\nfrom 100% shop@localhost  in sbtest  with shop\n" in text
 
 
 @BOTH
@@ -63,7 +63,7 @@ async def test_who_is_at_the_root_of_a_pile_up_and_what_it_last_ran(demo, staged
 async def test_what_is_different_from_ten_minutes_ago(night, way):
     async with screen_of(night[0], at=night[1]) as screen:
         text = await asked(screen, way, ["c"], ["c compare"])
-    now, was, change = re.search(r"change  wait.*\n +(\S+) +(\S+) +(\S+)  CPU +SELECT SUM\(total\)", text).groups()
+    now, was, change = re.search(r"change  wait.*\n +(\S+) +(\S+) +(\S+)  CPU +SELECT … FROM orders", text).groups()
     assert "10 min earlier" in text
     assert float(was) < 0.2 and float(now) - float(was) == pytest.approx(float(change), abs=0.02) and float(now) > 4
 

@@ -46,9 +46,9 @@ def _figures(context: RenderContext, sums: Breakdown | None) -> list[Line]:
     calls = sums and sums.calls.get(statement_of(context))
     if not (sums and calls and fields.are_typical(calls, sums.counted_s, sums.load)):
         return []
-    names = (name for name in SORTS if FIGURES[name].value(calls, sums.counted_s))
+    names = (name for name in SORTS if round(FIGURES[name].value(calls, sums.counted_s) or 0, 2))
     parts = (f"{FIGURES[name].title} {figure_text(name, calls, sums.counted_s)}" for name in names)
-    return wrapped(", ".join(parts), context.width, "", ("call ", "accent"))
+    return wrapped(", ".join(parts), context.width, "", ("with ", "accent"))
 
 
 def _senders(sums: Breakdown | None, width: int, most: int) -> list[Line]:

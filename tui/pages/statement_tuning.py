@@ -14,6 +14,7 @@ from ...model.tuning.definitions import Table
 from ...model.tuning.fixes import Remedy
 from ...model.tuning.inspections import Inspection, Inspections
 from ...model.tuning.profiles import Reasons
+from ...model.tuning.reasons import UNEXPLAINED
 from ...model.tuning.scanning import Reason
 from ..context import RenderContext
 from ..lines import Line, heading, wrapped
@@ -61,7 +62,12 @@ def reason_of(context: RenderContext, sums: Breakdown | None = None) -> Reason |
     reasons = Reasons(sums, None, known_of(context), tick.activity.settings, tick.load.samples)
     at = context.view.extent[1] + tick.time + sums.watched_s
     answer = context.ask(Computed(f"the reason for {statement}", at, partial(reasons.of, statement)))
-    return answer.value if answer else None
+    reason = answer.value if answer else None
+    if reason and reason.kind == UNEXPLAINED:  # A finding may know the rows, where the range's own figures do not.
+        for told in tick.findings if is_of_tick else ():
+            if told.statement == statement:
+                return reason._replace(text=told.summary, remedy=Remedy(told.advice, told.fix))
+    return reason
 
 
 def explain_text(context: RenderContext) -> Explain | None:

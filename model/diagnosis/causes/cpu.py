@@ -49,7 +49,7 @@ def check(facts: Facts, thresholds: Thresholds) -> Finding | None:
         advice,
         process.runnable,
         candidates=candidates[:_MOST_NAMED],
-        statement=top.statement if candidates else None,
+        statement=top.statement if candidates and not by_others else None,
     )
 
 

@@ -110,7 +110,8 @@ def mistakes(name, records, began, roots, *, has_causes=True, within_s=WITHIN_S,
     if not all(re.fullmatch(cause, each) for each in leading):
         return [*wrong, f"{cause} does not lead from {within_s} s on: {leading}"]
     last = late[-1]
-    text = " ".join((last["summary"], *last["evidence"], last["advice"])) if has_causes else last["summary"]
+    parts = last["summary"], *last["evidence"], last["reason"], last["advice"], last["fix"]
+    text = " ".join(filter(None, parts)) if has_causes else last["summary"]
     if not re.search(slowdown.says if has_causes else slowdown.general, text):
         wrong.append(f"it misses the point: {text}")
     for key in ("statement", "object") if has_causes else ("statement",):

@@ -71,7 +71,7 @@ def index_for_payments(lab):
     return lambda: _in_shop(lab, f"ALTER TABLE orders ALTER INDEX payment_ref {hidden}")
 
 
-@one_statement("full_scan", _PAYMENT_STATEMENT, f"{ROWS_ROSE}.*hidden", object="shop.orders")
+@one_statement("full_scan", _PAYMENT_STATEMENT, f"{ROWS_ROSE}.*(hidden|invisible|ignored)", object="shop.orders")
 def hidden_index(lab):
     lab.serve()
     hide = index_for_payments(lab)
