@@ -13,6 +13,7 @@ from ..feed.opening import read_paths, recording_of
 from ..importers.captures.files import Captures
 from ..importers.slow_log.log import SlowLog
 from ..model.errors import DbtopError, UsageError
+from ..model.journal import changes_between
 from ..model.profile.aggregate import Breakdown
 from ..model.settings import UserSettings
 from ..model.sql.tags import TAG
@@ -58,6 +59,7 @@ def _of_log(log: SlowLog, options: argparse.Namespace, request: Request) -> Quer
 
 
 def _of_recording(reader: "Reader", options: argparse.Namespace, request: Request) -> QueryProfile:
+    from ..recording.journal import read_events
     from ..recording.rollups import profile_between
 
     def summed(start: float, end: float) -> Breakdown:
@@ -70,6 +72,8 @@ def _of_recording(reader: "Reader", options: argparse.Namespace, request: Reques
         raise DbtopError(reader.problem or f"{reader.name} holds no ticks yet.")
     main, other = _stretches(reader, summed, options)
     profile = request.profile(main, other)
+    if other:
+        profile.changes = changes_between(read_events(reader), main.end, other.end)
     if request.explains:
         from ..feed.inspections import inspections_between
 

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from ..model.journal import Event
 from ..model.profile.aggregate import OTHERS, Breakdown
 from ..model.profile.calls import Calls
 from ..model.profile.compare import TIME_A_ROW, compare_sums
-from ..model.profile.rows import FIGURES, RowCalls, figure_text, main_values
+from ..model.profile.rows import FIGURES, RowCalls, figure_text, lack_of, main_values
 from ..model.profile.statements import may_be_several
 from ..model.sql.abridging import abridged, abridged_and_cut
 from ..model.stacks.folding import unfolded
@@ -20,7 +21,7 @@ from ..model.tuning.profiles import Reasons
 from .fields import moment
 from .plans import plan_json, plan_lines
 
-MOST_EXPLAINED = 10
+MOST_EXPLAINED, _MOST_CHANGES = 10, 10
 _WIDEST_CELL, _WIDE, _HEADING_WIDTH = 48, 120, 160
 _NARROW_FIGURES = ("calls_per_s", "latency_ms", "rows_examined")
 _WIDE_FIGURES = ("calls_per_s", "latency_ms", "p95_ms", "p99_ms", "rows_examined", "rows_sent")
@@ -47,6 +48,8 @@ class QueryProfile:
         self._calls = RowCalls(main.breakdown, by)
         self.reasons: Reasons | None = None
         """Set to have the leading statements explained."""
+        self.changes: Sequence[Event] = ()
+        """Between the two ranges."""
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -64,12 +67,15 @@ class QueryProfile:
         explained = {statement: self._explanation(statement) for statement in self._explained()}
         rows = [row.fields | explained.get(row.fields.get("statement", ""), {}) for row in self.rows]
         document = _head(self.main) | {"rows": rows}
-        return json.dumps(document | ({"vs": _head(self.other)} if self.other else {})) + "\n"
+        if self.other:
+            document |= {"vs": _head(self.other), "changes": [{"time": e.time, "text": e.text} for e in self.changes]}
+        return json.dumps(document) + "\n"
 
     def table(self, most: int | None, width: int | None) -> Iterator[str]:
         yield f"{_heading(self.main)}\n"
         if self.other:
             yield f"against {_heading(self.other)}\n"
+        yield from (f"changed {moment(each.time)}: {printable(each.text)}\n" for each in self.changes[-_MOST_CHANGES:])
         rows = self._ordered()
         shown, rest = rows[:most], rows[len(rows[:most]) :]
         lines = list(self._lines(shown, width)) if rows else []
@@ -78,6 +84,8 @@ class QueryProfile:
             yield "~ marks figures that are estimated from a sample of calls.\n"
         if any(row.fields.get("may_be_several") for row in shown):
             yield "A text that ends in ... was cut off, and may stand for several statements.\n"
+        if rows and (lack := lack_of(self._sort, (row.calls for row in rows), self.main.breakdown.counted_s)):
+            yield f"{lack}\n"
         if rest:
             load = number(sum(row.fields["load"] for row in rest))
             yield f"and {len(rest)} more, with a load of {load}. --limit 0 shows all.\n"

@@ -1,5 +1,7 @@
 """What dbtop said, and when: incidents, hiccups, warnings, and changed settings and tables, one entry each."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -32,6 +34,12 @@ class Event(Struct, frozen=True, array_like=True):
     @property
     def is_incident(self) -> bool:
         return self.kind not in (HICCUP, WARNING, SETTING, SCHEMA, MARK)
+
+
+def changes_between(events: Iterable[Event], one: float, other: float) -> list[Event]:
+    """Of settings, tables and plans, between the ends of two ranges. A change is noticed a little after it is made."""
+    earlier, later = sorted((one, other))
+    return [event for event in events if event.kind in (SETTING, SCHEMA) and earlier < event.time <= later]
 
 
 class Journal:

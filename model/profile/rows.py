@@ -1,6 +1,6 @@
 """The rows of a query profile, each with its figures. The screen, `dbtop profile` and the report share them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,6 +12,11 @@ from .samples import CLIENT, SessionInfo
 
 OF_TOTALS = ("statement", "schema", "table", "procedure")
 """What the server counts calls by."""
+_PERCENTILES = ("p95_ms", "p99_ms")
+_TAILS = (
+    "a slow log, or some seconds of performance_schema. "
+    "On MariaDB and MySQL 5.7, its consumers events_statements_current and events_statements_history must be on"
+)
 _CALLERS = ("user", "host", "schema", "program", "role")
 
 
@@ -71,13 +76,24 @@ FIGURES = {
 
 
 def is_estimate(name: str, calls: Calls) -> bool:
-    return calls.is_tail_estimate if name in ("p95_ms", "p99_ms") else calls.is_estimate
+    return calls.is_tail_estimate if name in _PERCENTILES else calls.is_estimate
 
 
 def figure_text(name: str, calls: Calls | None, counted_s: float) -> str | None:
     """With `~` before an estimate."""
     value = FIGURES[name].value(calls, counted_s)
     return None if value is None or calls is None else "~" * is_estimate(name, calls) + FIGURES[name].text(value)
+
+
+def lack_of(sort: str | None, rows: Iterable[Calls | None], counted_s: float) -> str | None:
+    """Why no row has the figure that they are sorted by."""
+    figure, counted = FIGURES.get(sort or ""), [calls for calls in rows if calls]
+    if figure is None or any(figure.value(calls, counted_s) is not None for calls in counted):
+        return None
+    if not counted:
+        return f"No row has {figure.title}: calls are counted by statement, table or procedure, once they have ended."
+    source = _TAILS if sort in _PERCENTILES else "performance_schema, or a slow log that has it"
+    return f"No row has {figure.title}. That takes {source}."
 
 
 class RowCalls:

@@ -13,9 +13,10 @@ from .inspections import Inspections
 from .scanning import Reason, Scanning, reason_for_scan
 
 TOO_OFTEN, RETURNS, WAITS, COMPUTES, UNEXPLAINED = "too_often", "returns_its_rows", "waits", "computes", "unexplained"
+QUICK = "quick"
 MANY_ROWS = 1000
 
-_TIMES_AS_OFTEN, _QUICK_S = 3, 0.002
+_TIMES_AS_OFTEN, _QUICK_S, _OFTEN_PER_S = 3, 0.002, 50
 _OWN_WORK = (*ON_CPU, DISK_READ, NETWORK)
 _FEWER_CALLS = Remedy("Send it less often: cache its result, or fetch many rows in one call. No index helps.")
 _LOST_CACHE = Remedy("Find why the application sends it so often: a lost cache, a retry loop or a release.")
@@ -73,6 +74,8 @@ def _by_figures(measured: Measured) -> Reason | None:
     if wait and wait not in _OWN_WORK and (is_lean or rows is None):
         remedy = Remedy("Look at what it waits for. The statement itself needs no tuning.")
         return Reason(WAITS, f"It does little work of its own: most of its time is spent in {wait}.", remedy)
+    if is_lean and rate and latency_s is not None and latency_s < _QUICK_S and rate < _OFTEN_PER_S:
+        return Reason(QUICK, f"It is not slow: a call takes {latency(latency_s)}.", Remedy("It needs no tuning."))
     if is_lean and rate and latency_s is not None and latency_s < _QUICK_S:
         text = f"A call takes only {latency(latency_s)}, so its load comes from {number(rate)} calls a second."
         return Reason(TOO_OFTEN, text, _FEWER_CALLS)

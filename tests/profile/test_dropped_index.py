@@ -101,4 +101,4 @@ def test_two_keys_lead_to_the_reason_and_the_fix_and_one_more_copies_it(run, siz
     overview, page, (copied,), events = asyncio.run(follow())
     assert _STATEMENT in overview and "was dropped" in page and _FIX in page
     assert re.match(r"SET .*lock_wait_timeout", copied) and _FIX.rstrip(";") in copied
-    assert "by_payment" in events and "the plan of" in events
+    assert "by_payment" in events and "The plan of" in events

@@ -79,7 +79,8 @@ def test_long_texts_are_told_apart_as_far_as_the_server_shows_them(flavour):
 def test_the_tail_and_the_totals_of_a_statement(flavour):
     """One call in eight sleeps 80 ms, and the others 5. The server's histograms count them, and else a sample does."""
     naps = itertools.cycle([0.005] * 7 + [0.08])
-    with Server(flavour, "--performance-schema=ON") as server:
+    consumers = (f"--performance-schema-consumer-events-statements-{name}=ON" for name in ("current", "history"))
+    with Server(flavour, "--performance-schema=ON", *consumers) as server:
         clients = Clients(server, lambda: (f"SELECT SLEEP({next(naps)}) AS nap",), 6, 0, user="root")
         (profile,) = records("profile", *server.flags, "--seconds=4", "--sort=p95_ms")
         clients.stop()

@@ -3,9 +3,9 @@
 from collections.abc import Hashable, Sequence
 
 from ...export import fields
-from ...model.journal import SCHEMA, SETTING
+from ...model.journal import changes_between
 from ...model.profile.aggregate import Breakdown
-from ...model.profile.rows import OF_TOTALS
+from ...model.profile.rows import OF_TOTALS, lack_of
 from ...model.sql.tags import KEPT_TAGS, TAG
 from ...model.text import duration, number
 from ..context import RenderContext
@@ -81,6 +81,8 @@ def draw(context: RenderContext) -> list[Line]:
     lines += [_tabs(context), *([table.titles()] if rows else []), *absence(context, sums)]
     if focus.load_filter and sums and sums.spent_s and not rows:
         lines += wrapped("No row has that text. Esc shows them all.", width, "dim")
+    if rows and sums and (lack := lack_of(focus.load_sort, (each.calls for each in rows), sums.counted_s)):
+        lines += wrapped(lack, width, "dim")
     names = [(each.value,) for each in rows]
     position = context.position(names)
     for index in context.window(names, context.height - 1 - len(lines)) if sums else ():
@@ -110,8 +112,7 @@ def _against(context: RenderContext, sums: Breakdown | None) -> list[Line]:
         return [[("There is no earlier time to compare with yet.", "warning")]]
     apart, load = context.period[1] - base[1], f"load {number(sums.load)}" if sums else "no looks" * (context.done == 1)
     when = f"{range_text(*base)}, {duration(round(abs(apart)))} {'earlier' if apart >= 0 else 'later'}"
-    earlier, later = sorted((base[1], context.period[1]))
-    changes = [e for e in recorded_events(context) if e.kind in (SETTING, SCHEMA) and earlier < e.time <= later]
+    changes = changes_between(recorded_events(context), base[1], context.period[1])
     more = f" ({len(changes) - 1} more under 8)" if len(changes) > 1 else ""
     return [
         [("against ", "dim"), ("= ", "warning"), (f"{when}: ", ""), (load, "strong")],
