@@ -85,7 +85,7 @@ def test_a_stored_function_writes_nothing_keeps_no_lock_and_holds_an_alter_for_u
         server.sql("ALTER TABLE sbtest.sbtest2 COMMENT 'altered'")
         held_s = time.monotonic() - began
     (profile,) = asking()
-    rows = {name: next(row for row in profile["rows"] if f"{name}_k" in row["statement"]) for name in _FUNCTIONS}
+    rows = {name: next(row for row in profile["rows"] if f"{name}_k" in (row["statement"] or "")) for name in _FUNCTIONS}
     assert held_s < 1
     assert server.sql("SELECT COUNT(*), IS_FREE_LOCK('kept') FROM sbtest.calls WHERE who NOT LIKE 'app@%'") == ((0, 1),)
     assert rows["locks"]["plan"]
