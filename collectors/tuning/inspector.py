@@ -27,7 +27,8 @@ from .plans import Explainer, NoPlan, explainer
 from .whole_texts import whole_calls
 
 _MOST_CASES, _LOOKED_AT_S, _FEW_CALLS, _REPLANNED_S = 40, 30.0, 4, 60.0
-_WHOLE_TRIES, _WHOLE_A_TICK, _RUNNING_TRIES, _GAP_S = 24, 3, 12, 0.03
+_WHOLE_TRIES, _WHOLE_LOOKS, _WHOLE_A_TICK, _ALIKE = 8, 16, 3, 20
+_RUNNING_TRIES, _GAP_S = 12, 0.03
 _CUT = (
     "The server cuts its text short, and no call was caught whole. "
     f"Raise performance_schema_max_sql_text_length, {' and '.join(DIGEST_LENGTHS)}, which takes a restart."
@@ -75,8 +76,8 @@ class _Inspector:
             if channel is None:
                 return
             if not plan.storage_suspect and self._budget.allows():
+                self._catch_whole(channel, [case for case in cases if case.is_cut and case.tries < _WHOLE_TRIES])
                 with self._budget.charged():
-                    self._catch_whole(channel, [case for case in cases if case.is_cut and case.tries < _WHOLE_TRIES])
                     tables = list(self._tables(channel, cases))
                 yield from tables
             asked = dict(plan.explained)
@@ -111,13 +112,25 @@ class _Inspector:
     def _catch_whole(self, channel: Channel, cases: Sequence[_Case]) -> None:
         if not cases or self._context.plan.sparingly or self._are_locks_awaited(channel):
             return
-        for _ in range(_WHOLE_A_TICK):
-            found = list(whole_calls(self._context, channel, [case.statement for case in cases]))
-            for case in cases:
-                case.tries += 1
-                case.wholes += [call for statement, call in found if statement == case.statement][:_FEW_CALLS]
+        statements, lists = [case.statement for case in cases], 0
+        for _ in range(1 if self._reader.may_block else _WHOLE_LOOKS):
+            with self._budget.charged():
+                if self._reader.may_block or self._runs_any(channel, statements):
+                    found, lists = list(whole_calls(self._context, channel, statements)), lists + 1
+                    for case in cases:
+                        case.wholes += [call for statement, call in found if statement == case.statement][:_FEW_CALLS]
+            if lists == _WHOLE_A_TICK or not self._budget.allows():
+                break
+            time.sleep(_GAP_S)
         for case in cases:
+            case.tries += 1
             self._look_at_calls(case)
+
+    def _runs_any(self, channel: Channel, statements: Sequence[str]) -> bool:
+        """By the list that holds up nobody, which has their beginnings."""
+        active, _ = self._reader.read(channel, ())
+        beginnings = {(each.row.work.statement or "")[:_ALIKE] for each in active if each.is_cut}
+        return any(statement[:_ALIKE] in beginnings for statement in statements)
 
     def _tables(self, channel: Channel, cases: Sequence[_Case]) -> Iterator[Table]:
         due = [name for case in cases for name in self._definitions.due(case.tables, since=case.suspected_at)]
@@ -133,7 +146,7 @@ class _Inspector:
     def _is_plan_due(self, case: _Case, asked_at: float | None) -> bool:
         is_sought = case.is_cut and case.tries < _WHOLE_TRIES
         if asked_at is not None and asked_at > case.planned_at:
-            return not is_sought or time.monotonic() - asked_at > _WHOLE_TRIES / _WHOLE_A_TICK
+            return not is_sought or time.monotonic() - asked_at > _WHOLE_TRIES
         if is_sought or not self._context.options.explains:
             return False
         return case.planned_at < max(case.suspected_at, self._definitions.changed_at, time.monotonic() - _REPLANNED_S)

@@ -13,7 +13,10 @@ from ..mysql.packets import Row
 _SET_UP = "SET SESSION lock_wait_timeout = 1 /*!80003 , information_schema_stats_expiry = 0 */"
 _OF_TABLE = "FROM information_schema.{} WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {} LIMIT 1100"
 _TABLES = "SELECT TABLE_SCHEMA, TABLE_NAME, ENGINE, TABLE_ROWS, DATA_LENGTH, INDEX_LENGTH "
-_COLUMNS = "SELECT ORDINAL_POSITION, COLUMN_NAME, LEFT(COLUMN_TYPE, 40), COLLATION_NAME, CHARACTER_OCTET_LENGTH "
+_COLUMNS = (
+    "SELECT ORDINAL_POSITION, COLUMN_NAME, LEFT(COLUMN_TYPE, 40), COLLATION_NAME, CHARACTER_OCTET_LENGTH, "
+    "DATA_TYPE IN ('date', 'datetime', 'timestamp') AND COLUMN_DEFAULT LIKE '%-00%' "
+)
 _STATISTICS = (
     "SELECT INDEX_NAME, SEQ_IN_INDEX, COLUMN_NAME, CARDINALITY, SUB_PART, COLLATION, NON_UNIQUE, INDEX_TYPE, {} "
 )
@@ -50,8 +53,8 @@ def read_table(channel: Channel, schema: str, name: str, server: Capabilities) -
         return Table(round(time.time(), 3), own_schema or schema, own_name or name)
     declared = sorted(rows(_COLUMNS, "COLUMNS"), key=lambda row: whole(row[0]))
     columns = tuple(
-        Column(column or "", _WITH_VALUES.sub("", kind or ""), collation, whole(most_bytes) or None)
-        for _, column, kind, collation, most_bytes in declared
+        Column(column or "", _WITH_VALUES.sub("", kind or ""), collation, whole(most_bytes) or None, is_zero == "1")
+        for _, column, kind, collation, most_bytes, is_zero in declared
     )
     hidden = {"IS_VISIBLE": "IS_VISIBLE = 'NO'", "IGNORED": "IGNORED = 'YES'"}.get(
         server.hidden_index_column or "", "0"

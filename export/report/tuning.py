@@ -9,7 +9,7 @@ from ...model.sql.abridging import abridged_and_cut
 from ...model.text import UNKNOWN, number, sentence
 from ...model.tuning.fixes import guarded
 from ...model.tuning.profiles import Reasons
-from ...model.tuning.reasons import TOO_OFTEN, WAITS
+from ...model.tuning.reasons import QUICK, TOO_OFTEN, WAITS
 from ...model.tuning.scanning import Reason
 from .. import fields
 from ..plans import index_lines, plan_lines
@@ -49,7 +49,7 @@ def reasons_of(review: Review) -> list[tuple[str, Reason]]:
     reasons = Reasons(sums, None, known, review.summary.settings)
     leading = [text for (text,), load in sums.regrouped("statement").loads() if load >= _LEAST_SHARE * sums.load]
     found = ((text, reasons.of(text)) for text in leading if text in known.statements and text != OTHERS)
-    return [(text, reason) for text, reason in found if reason.kind not in (TOO_OFTEN, WAITS)][:_MOST_EXPLAINED]
+    return [(text, reason) for text, reason in found if reason.kind not in (QUICK, TOO_OFTEN, WAITS)][:_MOST_EXPLAINED]
 
 
 def reasons(review: Review) -> Iterator[Block]:

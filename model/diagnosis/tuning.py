@@ -20,7 +20,7 @@ def with_reason(facts: Facts, finding: Finding) -> Finding:
     if entry is None or facts.stuck:  # Loading the parser could hang with the storage.
         return finding
     measured, known = _measured(facts, entry), facts.tick.inspections
-    if not needs_inspection(measured):
+    if not needs_inspection(entry.statement, measured):
         reason = reason_of(entry.statement, entry.schema, measured, known, facts.activity.settings)
         return replace(finding, reason=reason.text, advice=reason.remedy.text) if is_insight else finding
     if entry.statement not in known.statements:

@@ -6,7 +6,8 @@ from .templates import Value
 
 EQUAL, LIST, RANGE, BETWEEN, LIKE, OTHER = "equal", "list", "range", "between", "like", "other"
 """The kinds of test. No index serves the last, such as `!=`."""
-FUNCTION, WILDCARD, EITHER, CONVERSION, COLLATION = "function", "wildcard", "or", "conversion", "collation"
+FUNCTION, WILDCARD, EITHER, CONVERSION, COLLATION = "function", "wildcard", "either", "conversion", "collation"
+ROW_RANGE = "row_comparison"
 """What can keep an index from serving a test."""
 
 Place = tuple[int, str]

@@ -18,6 +18,7 @@ from .parts import (
     LIST,
     OTHER,
     RANGE,
+    ROW_RANGE,
     WILDCARD,
     Order,
     Place,
@@ -90,7 +91,9 @@ class _Reader:
             for test in tests:  # A condition that no NULL meets makes an outer join an inner one.
                 if test.value and test.source in scope.values():
                     self.sources[test.source] = self.sources[test.source]._replace(follows=frozenset())
-            self.tests += tests
+            outer_joined = {n for n in scope.values() if n is not None and self.sources[n].follows}
+            # The IS NULL of an anti-join is tried on what the join has found, and looks nothing up.
+            self.tests += (t._replace(kind=OTHER) if t.source in outer_joined and not t.needs else t for t in tests)
         for part in (*node.expressions, *filter(None, [node.args.get("having")])):
             self._subqueries(part, scopes)
         own = {number for number in scope.values() if number is not None}
@@ -220,7 +223,8 @@ class _Reader:
         """What the comparison is to the column on one `side`."""
         if isinstance(side, exp.Tuple) and isinstance(other, exp.Tuple):
             pairs = list(zip(side.expressions, other.expressions, strict=False))[: 1 if kind == RANGE else None]
-            yield from (test for one, value in pairs for test in self._compared(one, kind, value, scopes))
+            tests = (test for one, value in pairs for test in self._compared(one, kind, value, scopes))
+            yield from (test._replace(obstacle=ROW_RANGE) if kind == RANGE else test for test in tests)
             return
         places, needs = set(self._places(side, scopes)), {n for n, _ in self._places(other, scopes)}
         if len(places) != 1 or (place := places.pop()) == _DERIVED or place[0] in needs:
@@ -235,7 +239,8 @@ class _Reader:
         elif self._place(side, scopes):
             yield test
         else:
-            yield test._replace(obstacle=FUNCTION, detail=_MARK.sub("?", side.sql(dialect="mysql"))[:_LONGEST_DETAIL])
+            call = _MARK.sub("?", side.sql(dialect="mysql")).replace("`", "")
+            yield test._replace(obstacle=FUNCTION, detail=call[:_LONGEST_DETAIL])
 
     def _order(self, node: exp.Select, scopes: list[_Scope], *, is_outermost: bool) -> None:
         own = (each for part in node.expressions for each in part.walk(prune=lambda n: isinstance(n, exp.Select)))

@@ -27,6 +27,8 @@ class Column(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False)
     collation: str | None = None
     most_bytes: int | None = None
     """Of a string."""
+    has_zero_date: bool = False
+    """As its default, or in a part of that."""
 
     @property
     def base_type(self) -> str:
@@ -159,7 +161,7 @@ def changes_between(old: Table, new: Table) -> Iterator[SchemaChange]:
     for name, column in (was_declared | declared).items():
         if name not in declared or name not in was_declared:
             yield change(f"column {name} of {table} was {'added' if name in declared else 'dropped'}")
-        elif column != was_declared[name]:
+        elif str(column) != str(was_declared[name]):
             yield change(f"column {was_declared[name]} of {table} became {column}")
     if old.engine != new.engine:
         yield change(f"{table} was moved from {old.engine} to {new.engine}")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..capabilities import capabilities_of
 from .definitions import Index, Table
 
-VARIABLES = ("wsrep_on", "group_replication_group_name", "read_only")
+VARIABLES = ("wsrep_on", "group_replication_group_name", "read_only", "sql_mode")
 
 _PLAIN = re.compile(r"[^`;\\]+")
 _WAIT_S = 2
@@ -34,12 +34,12 @@ def adding(table: Table, index: Index, settings: Mapping[str, str], supersedes: 
     spare = f" Index {supersedes.name} can be dropped afterwards." if supersedes else ""
     text = f"{add} It is built online, on {table.extent}.{spare}{_where(settings, is_slow=True)}"
     names = (index.name, *(part.column or "" for part in index.parts))
-    return Remedy(text, _safe(f"ALTER TABLE {_quoted(table)} {clause};", [table], names))
+    return Remedy(text, _safe(_altering(table, clause, settings), [table], names))
 
 
 def showing(table: Table, index: Index, settings: Mapping[str, str]) -> Remedy:
     state = "NOT IGNORED" if capabilities_of(settings).is_mariadb else "VISIBLE"
-    fix = _safe(f"ALTER TABLE {_quoted(table)} ALTER INDEX `{index.name}` {state};", [table], [index.name])
+    fix = _safe(_altering(table, f"ALTER INDEX `{index.name}` {state}", settings), [table], [index.name])
     return Remedy(f"Let the optimizer use that index again, which takes a moment.{_where(settings)}", fix)
 
 
@@ -51,6 +51,12 @@ def analyzing(tables: Sequence[Table], settings: Mapping[str, str], otherwise: s
     flush = " Run it while no long statement uses the table: new ones would wait for that." * server.analyze_flushes
     text = f"Refresh the statistics.{cost}{flush}{_where(settings)} {otherwise}".rstrip()
     return Remedy(text, _safe(f"ANALYZE TABLE {names};", tables, ()))
+
+
+def _altering(table: Table, clause: str, settings: Mapping[str, str]) -> str:
+    """MySQL's default mode refuses every ALTER of a table with a zero date for a default, as WordPress's have."""
+    is_refused = "NO_ZERO" in settings.get("sql_mode", "") and any(column.has_zero_date for column in table.columns)
+    return "SET SESSION sql_mode = 'STRICT_TRANS_TABLES'; " * is_refused + f"ALTER TABLE {_quoted(table)} {clause};"
 
 
 def _where(settings: Mapping[str, str], *, is_slow: bool = False) -> str:

@@ -1,5 +1,6 @@
 """Why a statement is slow, and what mends it: from its figures first, and then from its text and its tables."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ QUICK = "quick"
 MANY_ROWS = 1000
 
 _TIMES_AS_OFTEN, _QUICK_S, _OFTEN_PER_S = 3, 0.002, 50
+_DERIVES = re.compile(r"\b(?:FROM|JOIN|AS) ?\( ?SELECT\b", re.IGNORECASE)
 _OWN_WORK = (*ON_CPU, DISK_READ, NETWORK)
 _FEWER_CALLS = Remedy("Send it less often: cache its result, or fetch many rows in one call. No index helps.")
 _LOST_CACHE = Remedy("Find why the application sends it so often: a lost cache, a retry loop or a release.")
@@ -42,6 +44,7 @@ class Measured(NamedTuple):
 def reason_of(
     statement: str, schema: str | None, measured: Measured, known: Inspections, settings: Mapping[str, str]
 ) -> Reason:
+    measured = _trusted(statement, measured)
     inspection, (calls, rows, *_) = known.statements.get(statement), measured
     lacking = inspection.lacking if inspection else ()
     if plain := _by_figures(measured):
@@ -57,9 +60,16 @@ def reason_of(
     return _unexplained(measured)._replace(lacking=(*lacking, *(found.lacking if found and not lacking else ())))
 
 
-def needs_inspection(measured: Measured) -> bool:
+def needs_inspection(statement: str, measured: Measured) -> bool:
     """Whether its figures alone do not tell."""
-    return _by_figures(measured) is None
+    return _by_figures(_trusted(statement, measured)) is None
+
+
+def _trusted(statement: str, measured: Measured) -> Measured:
+    """The server may leave the rows that fill a derived table out of those examined."""
+    calls = measured.calls
+    is_hidden = (measured.rows or 0) < MANY_ROWS and 2 * calls.scans >= calls.count > 0 and _DERIVES.search(statement)
+    return measured._replace(rows=None) if is_hidden else measured
 
 
 def _by_figures(measured: Measured) -> Reason | None:
@@ -82,7 +92,7 @@ def _by_figures(measured: Measured) -> Reason | None:
     if is_lean and rows is not None and latency_s:
         where = "reading them from disk" if wait == DISK_READ else "what it computes or sends, or to waiting"
         remedy = Remedy("Read its stacks for where that time goes. No index helps.")
-        text = f"It examines only {row_count(rows)} rows a call, so its {latency(latency_s)} go to {where}."
+        text = f"It examines few rows ({row_count(rows)} a call), so its {latency(latency_s)} go to {where}."
         return Reason(COMPUTES, text, remedy)
     if wait == NETWORK or (rows and returned and rows <= 3 * returned):  # A sort examines each row once more.
         verb = "changes" if calls.rows_changed > calls.rows_sent else "returns"

@@ -5,14 +5,14 @@ Each suspect is taken away in turn, the cheapest to mend first. The reason is th
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ..capabilities import capabilities_of
-from ..sql.parts import COLLATION, CONVERSION, EITHER, EQUAL, FUNCTION, LIKE, LIST, OTHER, WILDCARD, Shape, Test
+from ..sql.parts import COLLATION, CONVERSION, EITHER, EQUAL, FUNCTION, LIKE, LIST, OTHER, ROW_RANGE, WILDCARD, Shape, Test
 from ..sql.templates import BOUND, Template
 from ..text import row_count
 from . import fixes
@@ -133,7 +133,11 @@ def _obstacle(test: Test, column: str, kind: str = "", other: str = "") -> Reaso
         )
     elif test.obstacle == FUNCTION:
         text = f"{column} is inside {test.detail}, which is worked out for each row"
-        remedy = "Compare the bare column, such as with a range for a date. Or index a generated column of that value."
+        bare = "with a range of dates" if kind.startswith(("date", "timestamp")) else "as it is stored"
+        remedy = f"Compare the bare column {bare}. Or index a generated column of that value."
+    elif test.obstacle == ROW_RANGE:
+        text = f"{column} is compared as part of a row, as in (a, b) > (?, ?)"
+        remedy = "Spell the comparison out, as in a > ? OR (a = ? AND b > ?)."
     elif test.obstacle == WILDCARD:
         pattern = "a pattern that begins with a wildcard" if test.detail == LIKE else "a regular expression"
         text = f"{column} is searched with {pattern}"
@@ -176,7 +180,7 @@ class _Inquiry:
 
     def reasons(self) -> Iterator[Reason]:
         yield from self._missing_indexes()
-        yield from self._obstacles(self._helps)
+        yield from (self._worded(test) for test, lifted in self._obstacles() if self._helps(lifted))
         yield from self._hints()
         new = self._new_index(self._world)
         if new and self._helps(new.world):
@@ -184,7 +188,11 @@ class _Inquiry:
         yield from filter(None, [_deep_offset(self._world.shape, self._rows)])
         if _FAR * self._expected <= self._rows:
             yield from self._unexpected(new)
-        yield from self._obstacles(lambda world: bool((new := self._new_index(world)) and self._helps(new.world)))
+        for test, lifted in self._obstacles():
+            if (new := self._new_index(lifted)) and self._helps(new.world):
+                reason = self._worded(test)
+                also = f" The rewritten statement needs an index on {new.index.listed}."
+                yield reason._replace(remedy=Remedy(reason.remedy.text + also))
         yield from self._by_design()
 
     def _helps(self, world: World) -> bool:
@@ -215,12 +223,11 @@ class _Inquiry:
                     again = replace(gone, name=name, is_unique=False)  # Duplicates may have come since.
                     yield Reason(KINDS[DROPPED], text, fixes.adding(table, again, self._settings))
 
-    def _obstacles(self, is_gain: Callable[[World], bool]) -> Iterator[Reason]:
+    def _obstacles(self) -> Iterator[tuple[Test, World]]:
+        """Each test that has one, and the world in which it has none."""
         world = self._world
-        for obstacle in (CONVERSION, COLLATION, FUNCTION, WILDCARD):
-            for test in world.shape.tests:
-                if test.obstacle == obstacle and is_gain(world.without_obstacles([test])):
-                    yield self._worded(test)
+        for obstacle in (CONVERSION, COLLATION, FUNCTION, ROW_RANGE, WILDCARD):
+            yield from ((t, world.without_obstacles([t])) for t in world.shape.tests if t.obstacle == obstacle)
 
     def _worded(self, test: Test) -> Reason:
         column = self._world.tables[test.source].column(test.column)
@@ -265,12 +272,22 @@ class _Inquiry:
             yield likely._replace(text=f"Most likely {likely.text}")
         if new and world.is_choosy and not rivals:
             yield self._no_index(new)  # Its values are far commoner than the average one.
+        yield from self._late_limit()
         if rivals or any(test.needs for test in shape.tests):
             text = (
                 f"By the statistics it should examine about {row_count(self._expected)} rows a call. "
                 "They are stale, and the optimizer takes the wrong index or order of tables."
             )
             yield Reason(KINDS[STATISTICS], text, analyzing)
+
+    def _late_limit(self) -> Iterator[Reason]:
+        """Where only a LIMIT promised few rows, the condition leaves out far more than it seemed to, as in a queue."""
+        world, shape = self._world, self._world.shape
+        unlimited = rows_examined(world._replace(shape=shape._replace(orders=())), may_hash=self._may_hash)
+        if _FAR * unlimited > self._rows and not shape.has_unknown_test:
+            new = self._new_index(world._replace(is_choosy=True, fills_limit=False))
+            if new and _FAR * rows_examined(new.world, may_hash=self._may_hash) <= self._rows:
+                yield self._no_index(new)
 
     def _choices(self, source: int) -> set[str]:
         """The first columns of the indexes that the optimizer can choose among for a source."""

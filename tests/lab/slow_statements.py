@@ -92,6 +92,30 @@ _SHOP = {
         "orders.*product_id",
         True,
     ),
+    "anti_join": Case(
+        "no_index",
+        "SELECT p.id FROM products p LEFT JOIN orders o ON o.product_id = p.id WHERE p.id = {product} AND o.id IS NULL",
+        "orders.*product_id",
+        True,
+    ),
+    "job_queue": Case(
+        "no_index",
+        "SELECT id FROM jobs2 WHERE queue = 'q' AND reserved IS NULL AND due <= {order} ORDER BY id LIMIT 1",
+        "jobs2.*reserved",
+        True,
+        **_copy(
+            "jobs2",
+            "(PRIMARY KEY (id), KEY (queue)) SELECT id, 'q' AS queue, IF(id % 140000 = 0, NULL, id) AS reserved, "
+            "0 AS due FROM orders",
+        ),
+    ),
+    "derived_table": Case(
+        "no_index",
+        "SELECT id FROM (SELECT id, ROW_NUMBER() OVER (ORDER BY total) n FROM orders WHERE product_id = {product}) t "
+        "WHERE n = 1",
+        "orders.*product_id",
+        True,
+    ),
     "update": Case("no_index", "UPDATE ledger2 SET amount = 2 WHERE ref = 'pay{order}'", "ref", True,
                    **_copy("ledger2", "(PRIMARY KEY (id)) SELECT id, total AS amount, payment_ref AS ref FROM orders")),
     "long_orm_text": Case(
@@ -150,6 +174,11 @@ _SHOP = {
     "function_of_a_date": Case(
         "function", "SELECT id, total FROM orders WHERE DATE(created_at) = '2026-01-01' AND total = 7", "DATE"
     ),
+    "row_comparison": Case(
+        "row_comparison",
+        "SELECT id, total FROM orders WHERE (customer_id, id) > ({customer}, 5) ORDER BY customer_id, id LIMIT 20",
+        "customer_id is compared as part of a row",
+    ),
     "wildcard": Case("wildcard", "SELECT id FROM customers WHERE email LIKE '%{customer}@example.org'", "wildcard"),
     "deep_offset": Case("deep_offset", f"{_ORDERS} ORDER BY `orders`.`id` LIMIT 20 OFFSET 1{{phone_end}}", "OFFSET"),
     "hint": Case("hint", "SELECT total FROM orders FORCE INDEX (state) WHERE customer_id = {customer}", "hint"),
@@ -176,7 +205,7 @@ _TPCC = {
     ),
     "stock_without_key": Case(
         "no_index",
-        "SELECT s_quantity FROM stock WHERE s_i_id = 77 AND s_w_id = 1",
+        "UPDATE stock SET s_quantity = 50 WHERE s_i_id = 77 AND s_w_id = 1",
         "stock.*s_i_id",
         True,
         **_altered("stock", "DROP PRIMARY KEY", "ADD PRIMARY KEY (s_w_id, s_i_id)"),
@@ -327,7 +356,7 @@ def _after_change(server, case):
 def applied(server, call, kind, told):
     rows = rows_examined(server, call)
     if told["fix"]:
-        _in_database(server, told["fix"])
+        _in_database(server, *told["fix"].split("; "))
     return Outcome(kind, told["reason"], told["fix"], rows, rows_examined(server, call) if told["fix"] else None)
 
 
@@ -343,8 +372,8 @@ def outcome_of(server, name, seconds=4):
             told = row_of(profile, name, example())
         call = example()
     outcome = applied(server, call, told.get("reason_kind"), told)
-    if added := re.match(r"(ALTER TABLE \S+) ADD INDEX (\S+)", told["fix"] or ""):
-        _in_database(server, f"{added[1]} DROP INDEX {added[2]}")
+    if added := re.match(r"(.*) ADD INDEX (\S+)", told["fix"] or ""):
+        _in_database(server, *f"{added[1]} DROP INDEX {added[2]}".split("; "))
     _in_database(server, *case.undo)
     return outcome
 
