@@ -7,12 +7,18 @@ from ...model.profile.statements import normalised, normalised_digest
 from ...model.sessions import LISTED_LENGTH
 from ..source import Context
 from ..tuning.examples import Example
+from ..tuning.tables import QUERIES
 
 TEXT = "LEFT(DIGEST_TEXT, 2048)"
 _MOST_KNOWN = 2000
 _TOKEN = re.compile(r"([\w$]+)|[^\s`]")
-_OWN_SHOWS = ("SHOW GLOBAL", "SHOW replica status", "SHOW slave status")
-_OWN_TABLES = ("performance_schema.", "information_schema.innodb_metrics")
+_OWN_STARTS = (
+    "show global",
+    "show replica status",
+    "show slave status",
+    *(normalised(q)[:60].lower() for q in QUERIES),
+)
+_OWN_TABLES = ("performance_schema.", "information_schema.innodb_", "information_schema.processlist")
 
 
 class DigestTexts:
@@ -43,7 +49,8 @@ def whole_statement(text: str | None) -> str | None:
 
 
 def is_monitoring(statement: str) -> bool:
-    return statement.startswith(_OWN_SHOWS) or any(f" FROM {name}" in statement for name in _OWN_TABLES)
+    text = statement.lower()
+    return text.startswith(_OWN_STARTS) or any(f" from {name}" in text for name in _OWN_TABLES)
 
 
 def _hashed_bytes(statement: str) -> int:

@@ -28,7 +28,7 @@ from .whole_texts import whole_calls
 
 _MOST_CASES, _LOOKED_AT_S, _FEW_CALLS, _REPLANNED_S = 40, 30.0, 4, 60.0
 _WHOLE_TRIES, _WHOLE_LOOKS, _WHOLE_A_TICK, _ALIKE = 8, 16, 3, 20
-_RUNNING_TRIES, _GAP_S = 12, 0.03
+_RUNNING_TRIES, _GAP_S, _AWAITED_S = 12, 0.03, 10.0
 _CUT = (
     "The server cuts its text short, and no call was caught whole. "
     f"Raise performance_schema_max_sql_text_length, {' and '.join(DIGEST_LENGTHS)}, which takes a restart."
@@ -68,6 +68,7 @@ class _Inspector:
         self._context, self._definitions, self._reader = context, Definitions(context), ActiveReader(context)
         self._cases: dict[Subject, _Case] = {}
         self._budget = Budget(0.002, burst_s=0.5, longest_pause_s=60)
+        self._awaited_at = -math.inf
 
     def read(self) -> Iterator[Table | Inspection]:
         context, plan = self._context, self._context.plan
@@ -139,9 +140,13 @@ class _Inspector:
 
     def _are_locks_awaited(self, channel: Channel) -> bool:
         """By a list of this moment. Of a crowd, that is only a sample, which may miss the one waiter."""
+        if self._reader.may_block and time.monotonic() - self._awaited_at < _AWAITED_S:
+            return True
         active, scale = self._reader.read(channel, ())
         waits = {wait_of_state(each.row.work.state) for each in active} - {USER_LOCK}
-        return scale > 1 or not waits.isdisjoint(METADATA_LOCKS)
+        are_awaited = scale > 1 or not waits.isdisjoint(METADATA_LOCKS)
+        self._awaited_at = time.monotonic() if are_awaited else -math.inf
+        return are_awaited
 
     def _is_plan_due(self, case: _Case, asked_at: float | None) -> bool:
         is_sought = case.is_cut and case.tries < _WHOLE_TRIES

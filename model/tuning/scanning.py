@@ -12,7 +12,20 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ..capabilities import capabilities_of
-from ..sql.parts import COLLATION, CONVERSION, EITHER, EQUAL, FUNCTION, LIKE, LIST, OTHER, ROW_RANGE, WILDCARD, Shape, Test
+from ..sql.parts import (
+    COLLATION,
+    CONVERSION,
+    EITHER,
+    EQUAL,
+    FUNCTION,
+    LIKE,
+    LIST,
+    OTHER,
+    ROW_RANGE,
+    WILDCARD,
+    Shape,
+    Test,
+)
 from ..sql.templates import BOUND, Template
 from ..text import row_count
 from . import fixes

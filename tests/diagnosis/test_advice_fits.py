@@ -96,7 +96,7 @@ def test_neither_a_waiter_nor_an_alter_is_told_to_commit(state, waited_s, advice
 
 def test_a_timer_that_wraps_gains_what_it_gained():
     assert Calls(12, 1.5) - Calls(10, 2**64 / 1e12 - 2) == Calls(2, pytest.approx(3.5))
-    assert Calls(11, 99.9) - Calls(10, 100.0) == Calls(1, 0)
+    assert Calls(11, 99.9) - Calls(10, 100.0) == Calls(1, 0).with_lone_call()
 
 
 def test_a_memory_limit_is_hit_where_that_of_memory_and_swap_is_the_same(tmp_path):

@@ -17,7 +17,7 @@ from lab.watching import watching
 _SCAN = "SELECT id FROM sbtest1 WHERE pad = '{id}'"
 _FUNCTIONS = {
     "writes": "BEGIN INSERT INTO calls VALUES (USER()); RETURN 1; END",
-    "locks": "RETURN IF(USER() LIKE 'app@%', 1, GET_LOCK('kept', 0))",
+    "takes_lock": "RETURN IF(USER() LIKE 'app@%', 1, GET_LOCK('kept', 0))",
     "sleeps": "RETURN 1 + IF(USER() LIKE 'app@%', 0, SLEEP(20))",
 }
 
@@ -85,10 +85,12 @@ def test_a_stored_function_writes_nothing_keeps_no_lock_and_holds_an_alter_for_u
         server.sql("ALTER TABLE sbtest.sbtest2 COMMENT 'altered'")
         held_s = time.monotonic() - began
     (profile,) = asking()
-    rows = {name: next(row for row in profile["rows"] if f"{name}_k" in (row["statement"] or "")) for name in _FUNCTIONS}
+    rows = {
+        name: next(row for row in profile["rows"] if f"{name}_k" in (row["statement"] or "")) for name in _FUNCTIONS
+    }
     assert held_s < 1
     assert server.sql("SELECT COUNT(*), IS_FREE_LOCK('kept') FROM sbtest.calls WHERE who NOT LIKE 'app@%'") == ((0, 1),)
-    assert rows["locks"]["plan"]
+    assert rows["takes_lock"]["plan"]
     assert rows["writes"]["plan"] or "a function that writes" in str(rows["writes"]["lacking"])
 
 
