@@ -61,8 +61,8 @@ def read_table(channel: Channel, schema: str, name: str, server: Capabilities) -
         server.hidden_index_column or "", "0"
     )
     indexes = tuple(_indexes(rows(_STATISTICS.format(hidden), "STATISTICS")))
-    if not columns:  # It was dropped or renamed meanwhile.
-        raise Busy
+    if not columns:  # It was dropped meanwhile, or MySQL 5.7 lists it to a login that may not see its columns.
+        return None
     count, data_bytes, index_bytes = map(whole, sizes)
     names = [own_schema or schema, own_name or name]
     return Table(round(time.time(), 3), names[0], names[1], engine, count, data_bytes, index_bytes, columns, indexes)

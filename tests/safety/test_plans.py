@@ -41,7 +41,7 @@ def server(request):
 @pytest.fixture
 def sending(server):
     groups = []
-    yield lambda *steps, rate=0: groups.append(Clients(server, steps, 1, rate))
+    yield lambda *steps: groups.append(Clients(server, steps, 1, 0))
     for group in groups:
         group.stop()
     server.sql("SET GLOBAL general_log = OFF", "TRUNCATE mysql.general_log")
@@ -62,7 +62,7 @@ def _sent(server):
 
 
 def test_by_default_it_reads_definitions_and_explains_nothing(server, sending):
-    sending(_SCAN, rate=10)
+    sending(_SCAN)
     server.sql("SET GLOBAL general_log = ON")
     with watching(*_flags(server)) as watcher:
         told = watcher.first(
@@ -79,8 +79,10 @@ def test_a_stored_function_writes_nothing_keeps_no_lock_and_holds_an_alter_for_u
     dbtops = "SELECT 1 FROM information_schema.PROCESSLIST WHERE STATE = 'User sleep'"
     asking = partial(records, "profile", *_flags(server), "--seconds=2", "--explain", "--by=statement")
     with ThreadPoolExecutor() as beside:
-        beside.submit(asking)
-        until(lambda: server.sql(dbtops), "an EXPLAIN that sleeps", 30, 0.01)
+        asked = beside.submit(asking)
+        # The EXPLAIN of MySQL 9 runs no stored function.
+        ends = asked.done if server.flavour == "mysql-9" else bool
+        until(lambda: server.sql(dbtops) or ends(), "an EXPLAIN that sleeps", 30, 0.01)
         began = time.monotonic()
         server.sql("ALTER TABLE sbtest.sbtest2 COMMENT 'altered'")
         held_s = time.monotonic() - began
@@ -95,20 +97,20 @@ def test_a_stored_function_writes_nothing_keeps_no_lock_and_holds_an_alter_for_u
 
 
 def test_no_table_is_opened_while_a_metadata_lock_is_waited_for(server, sending):
-    sending(_SCAN, rate=10)
+    sending(_SCAN)
     holder = server.session("BEGIN", "SELECT 1 FROM sbtest2 LIMIT 1")
     server.background("ALTER TABLE sbtest2 COMMENT 'waits'")
     server.await_state("metadata lock")
     server.sql("SET GLOBAL general_log = ON")
-    row, sent = _explained(server, "WHERE pad"), _sent(server)
-    holder.close()
+    with holder:
+        row, sent = _explained(server, "WHERE pad"), _sent(server)
     assert "opens no table for now" in str(row["lacking"]) and row["reason"] and not row["fix"]
     assert not re.search(r"information_schema\.(TABLES|COLUMNS|STATISTICS)|EXPLAIN (FORMAT\S+ )?SELECT", sent)
 
 
 def test_without_a_privilege_or_a_parse_it_tells_what_it_knows_and_what_it_lacks(server, sending):
-    sending(_SCAN, rate=10)
-    sending("SELECT id FROM {{ OJ sbtest2 LEFT JOIN calls ON 0 }} WHERE pad = '{id}'", rate=10)
+    sending(_SCAN)
+    sending("SELECT id FROM {{ OJ sbtest2 LEFT JOIN calls ON 0 }} WHERE pad = '{id}'")
     row = _explained(server, "sbtest1 WHERE pad", "blind")
     assert "GRANT REFERENCES ON `sbtest`.* TO 'blind'@'localhost';" in str(row["lacking"])
     assert row["reason"] and not row["fix"] and (row["plan"] or "lacks a privilege" in str(row["lacking"]))
