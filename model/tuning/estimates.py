@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..sql.parts import EITHER, EQUAL, LIST, OTHER, Order, Shape, Test
@@ -71,6 +71,13 @@ def share_of(world: World, test: Test) -> float:
     return _WIDE_SHARE if is_explained or has_rival else _NARROW_SHARE
 
 
+def _joint_share(world: World, tests: Iterable[Test]) -> float:
+    """Guesses do not multiply: an application's standing filters, such as on a status, each pass nearly all rows."""
+    shares = [share_of(world, test) for test in tests]
+    guess = _WIDE_SHARE if _WIDE_SHARE in shares else 1.0
+    return guess * math.prod(share for share in shares if share != _WIDE_SHARE)
+
+
 def _rank(world: World, test: Test) -> tuple[bool, bool]:
     column = world.tables[test.source].column(test.column)
     return column is None or is_flag(column), test.kind not in (EQUAL, LIST)
@@ -123,8 +130,8 @@ def _from(world: World, first: int, *, may_hash: bool) -> float:
 
 
 def _passing(world: World, source: int, read: Collection[int]) -> float:
-    shares = (share_of(world, test) for test in world.tests_of(source, read) if test.obstacle != EITHER)
-    return max(1.0, world.tables[source].rows * math.prod(shares))
+    tests = (test for test in world.tests_of(source, read) if test.obstacle != EITHER)
+    return max(1.0, world.tables[source].rows * _joint_share(world, tests))
 
 
 def _lookup(world: World, source: int, read: Collection[int]) -> float:
@@ -156,7 +163,7 @@ def _by_index(world: World, source: int, index: Index, tests: Sequence[Test]) ->
             return 1.0
         if cardinality := index.parts[len(used) - 1].cardinality:
             return rows / cardinality
-    return rows * math.prod(share_of(world, test) for test in used)
+    return rows * _joint_share(world, used)
 
 
 def _wanted(order: Order) -> int:
@@ -184,5 +191,5 @@ def _until_limit(world: World, source: int, order: Order, read: Collection[int])
         if is_ordered and len({descends != part.is_descending for (_, descends), _, part in pairs}) <= 1:
             rest = [test for test in tests if not (is_plain(test) and test.column in names[: start + 1])]
             if world.fills_limit or all(is_plain(test) and _known_share(world, test) for test in rest):
-                counts.append(_wanted(order) / math.prod(share_of(world, test) for test in rest))
+                counts.append(_wanted(order) / _joint_share(world, rest))
     return min(counts, default=None)
