@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..profile.baseline import rate_of
 from ..profile.moments import Part, load_of
 from ..profile.statements import tables_of, takes_row_locks
-from ..tuning.reasons import MANY_ROWS
+from ..tuning.scanning import MANY_ROWS
 from ..waits import ON_CPU, ROW_LOCK
 from .account import Entry
 from .cause import Thresholds

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from ..plan import Subject
 from ..profile.samples import CLIENT
 from ..profile.statements import may_be_several
-from ..tuning.reasons import UNEXPLAINED, Measured, needs_inspection, reason_of
+from ..tuning.reasons import QUICK, TOO_OFTEN, UNEXPLAINED, Measured, needs_inspection, reason_of
 from .account import Entry
 from .facts import Facts
 from .finding import Finding, Tier
@@ -20,14 +20,14 @@ def with_reason(facts: Facts, finding: Finding) -> Finding:
     if entry is None or facts.stuck:  # Loading the parser could hang with the storage.
         return finding
     measured, known = _measured(facts, entry), facts.tick.inspections
-    if not needs_inspection(entry.statement, measured):
+    if not needs_inspection(entry.statement, measured, known):
         reason = reason_of(entry.statement, entry.schema, measured, known, facts.activity.settings)
         return replace(finding, reason=reason.text, advice=reason.remedy.text) if is_insight else finding
     if entry.statement not in known.statements:
         return finding
     reason = reason_of(entry.statement, entry.schema, measured, known, facts.activity.settings)
     evidence = (*finding.evidence, *reason.lacking)
-    if reason.kind == UNEXPLAINED:
+    if reason.kind == UNEXPLAINED or (reason.kind in (QUICK, TOO_OFTEN) and not is_insight):
         return replace(finding, evidence=evidence)
     relief = f"{finding.advice} " * (finding.tier == Tier.RESOURCE)  # Tuning takes longer than that can wait.
     locks = "It locks every row that it examines. " * locks_for_others(facts, entry)

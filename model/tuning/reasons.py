@@ -11,11 +11,10 @@ from ..text import latency, number, row_count
 from ..waits import DISK_READ, NETWORK, ON_CPU
 from .fixes import Remedy
 from .inspections import Inspections
-from .scanning import Reason, Scanning, reason_for_scan
+from .scanning import MANY_ROWS, Reason, Scanning, reason_for_scan
 
 TOO_OFTEN, RETURNS, WAITS, COMPUTES, UNEXPLAINED = "too_often", "returns_its_rows", "waits", "computes", "unexplained"
 QUICK = "quick"
-MANY_ROWS = 1000
 
 _TIMES_AS_OFTEN, _QUICK_S, _OFTEN_PER_S = 3, 0.002, 50
 _DERIVES = re.compile(r"\b(?:FROM|JOIN|AS) ?\( ?SELECT\b", re.IGNORECASE)
@@ -47,7 +46,8 @@ def reason_of(
     measured = _trusted(statement, measured)
     inspection, (calls, rows, *_) = known.statements.get(statement), measured
     lacking = inspection.lacking if inspection else ()
-    if plain := _by_figures(measured):
+    plain = _by_figures(measured)
+    if plain and not needs_inspection(statement, measured, known):
         return plain._replace(lacking=lacking)
     template = inspection.template if inspection else template_of([statement])
     is_cut = inspection.is_cut if inspection else may_be_several(statement)
@@ -57,12 +57,16 @@ def reason_of(
     found = None if is_cut else reason_for_scan(case, tables, known.changes_for(statement, schema), settings)
     if found and found.text:
         return found._replace(lacking=(*lacking, *found.lacking))
-    return _unexplained(measured)._replace(lacking=(*lacking, *(found.lacking if found and not lacking else ())))
+    return (plain or _unexplained(measured))._replace(
+        lacking=(*lacking, *(found.lacking if found and not lacking else ()))
+    )
 
 
-def needs_inspection(statement: str, measured: Measured) -> bool:
-    """Whether its figures alone do not tell."""
-    return _by_figures(_trusted(statement, measured)) is None
+def needs_inspection(statement: str, measured: Measured, known: Inspections) -> bool:
+    """Whether its figures alone do not tell. Without its rows, a call that seems quick may still scan."""
+    plain = _by_figures(measured := _trusted(statement, measured))
+    is_doubtful = measured.rows is None and statement in known.statements
+    return plain is None or (is_doubtful and plain.kind in (QUICK, TOO_OFTEN) and plain.remedy != _LOST_CACHE)
 
 
 def _trusted(statement: str, measured: Measured) -> Measured:

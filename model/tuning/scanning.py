@@ -38,6 +38,8 @@ from .obstacles import with_type_obstacles
 NO_INDEX, HIDDEN, HINT, OFFSET, SUMS = "no_index", "hidden_index", "hint", "deep_offset", "sums"
 KINDS = {DROPPED: "dropped_index", PLAN: "changed_plan", STATISTICS: "stale_statistics"}
 
+MANY_ROWS = 1000
+
 _FAR, _DEEP, _FULL = 10, 1000, 0.9
 _CONVERTS = re.compile(r"my_strtod|my_strntod|Field_(?:var)?string::val_(?:real|decimal)|str2my_decimal")
 _UNPARSED = "dbtop cannot parse this statement, so its conditions are not matched against the indexes."
@@ -189,9 +191,11 @@ class _Inquiry:
         hashed, nested = (rows_examined(world, may_hash=may_hash) for may_hash in (True, False))
         self._may_hash = not rows or rows < math.sqrt(hashed * nested)
         self._expected = hashed if self._may_hash else nested
-        self._rows = rows or self._expected
+        self._rows, self._is_measured = rows or self._expected, bool(rows)
 
     def reasons(self) -> Iterator[Reason]:
+        if self._rows < MANY_ROWS:
+            return
         yield from self._missing_indexes()
         yield from (self._worded(test) for test, lifted in self._obstacles() if self._helps(lifted))
         yield from self._hints()
@@ -206,6 +210,7 @@ class _Inquiry:
                 reason = self._worded(test)
                 also = f" The rewritten statement needs an index on {new.index.listed}."
                 yield reason._replace(remedy=Remedy(reason.remedy.text + also))
+        yield from self._late_limit()
         yield from self._by_design()
 
     def _helps(self, world: World) -> bool:
@@ -296,8 +301,10 @@ class _Inquiry:
     def _late_limit(self) -> Iterator[Reason]:
         """Where only a LIMIT promised few rows, the condition leaves out far more than it seemed to, as in a queue."""
         world, shape = self._world, self._world.shape
-        unlimited = rows_examined(world._replace(shape=shape._replace(orders=())), may_hash=self._may_hash)
-        if _FAR * unlimited > self._rows and not shape.has_unknown_test:
+        worlds = (world._replace(fills_limit=True), world._replace(shape=shape._replace(orders=())))
+        early, unlimited = (rows_examined(each, may_hash=self._may_hash) for each in worlds)
+        is_known = self._is_measured and not shape.has_unknown_test and all(map(is_plain, shape.tests))
+        if is_known and _FAR * early <= self._rows < _FAR * unlimited:
             new = self._new_index(world._replace(is_choosy=True, fills_limit=False))
             if new and _FAR * rows_examined(new.world, may_hash=self._may_hash) <= self._rows:
                 yield self._no_index(new)

@@ -26,7 +26,7 @@ class Case(NamedTuple):
     """What the reason must hold."""
     has_fix: bool = False
     before: tuple[str, ...] = ()
-    """`{hide}` is the flavour's word."""
+    """`{hide}` and `{show}` are the flavour's words."""
     undo: tuple[str, ...] = ()
     change: Callable | None = None
     """For a reason that only a dbtop can know which saw the time before. It takes the server."""
@@ -136,7 +136,7 @@ _SHOP = {
         "SELECT id, city FROM customers WHERE phone = '{phone}'",
         "phone.*(invisible|ignored)",
         True,
-        ("ALTER TABLE customers ALTER INDEX phone {hide}",),
+        **_altered("customers", "ALTER INDEX phone {hide}", "ALTER INDEX phone {show}"),
     ),
     "dropped_index": Case(
         "dropped_index",
@@ -194,7 +194,11 @@ _TPCC = {
         "no_index", _BY_NAME, "customer.*c_last", True, **_altered("customer", "DROP INDEX idx_customer", _OF_NAMES)
     ),
     "names_hidden": Case(
-        "hidden_index", _BY_NAME, "idx_customer", True, ("ALTER TABLE customer ALTER INDEX idx_customer {hide}",)
+        "hidden_index",
+        _BY_NAME,
+        "idx_customer",
+        True,
+        **_altered("customer", "ALTER INDEX idx_customer {hide}", "ALTER INDEX idx_customer {show}"),
     ),
     "items_without_key": Case(
         "no_index",
@@ -291,8 +295,9 @@ def _values():
 
 
 def _in_database(server, *statements):
-    hide = "IGNORED" if server.is_mariadb else "INVISIBLE"
-    return server.sql(f"USE {server.database}", *(statement.replace("{hide}", hide) for statement in statements))
+    hide, show = ("IGNORED", "NOT IGNORED") if server.is_mariadb else ("INVISIBLE", "VISIBLE")
+    own = (statement.replace("{hide}", hide).replace("{show}", show) for statement in statements)
+    return server.sql(f"USE {server.database}", *own)
 
 
 def rows_examined(server, sql):
@@ -320,7 +325,7 @@ def sending(server, name):
             until(last.exists, "a page")
             yield last.read_text
         elif case.application == "shop":
-            count, rate = (3, 400) if case.kind == "too_often" else (3, 60) if case.change else (2, 8)
+            count, rate = (3, 400) if case.kind == "too_often" else (3, 60) if case.change else (2, 25)
             ending.callback(server.shop.clients((case.sent or case.sql,), count, rate, "jobs", values=_values).stop)
             yield lambda: case.sql.format(**_values())
         else:

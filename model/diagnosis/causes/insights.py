@@ -9,7 +9,7 @@ from ...profile.compare import CALLS, ROWS, TIME_A_ROW, WAITING
 from ...profile.moments import load_of
 from ...profile.samples import CLIENT
 from ...text import counted, duration, number
-from ...tuning.reasons import MANY_ROWS
+from ...tuning.scanning import MANY_ROWS
 from ...waits import LOCKS, ON_CPU, ROW_LOCK, SLEEP
 from .. import statement_wording, wording
 from ..account import ENOUGH_CALLS, Entry

@@ -5,7 +5,7 @@ import re
 from ...profile.moments import load_of
 from ...profile.statements import takes_row_locks
 from ...text import number, row_count
-from ...tuning.reasons import MANY_ROWS
+from ...tuning.scanning import MANY_ROWS
 from ...waits import DISK_READ, NETWORK, ON_CPU, ROW_LOCK
 from .. import statement_wording
 from ..account import ENOUGH_CALLS, Entry
