@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from ..plan import Subject
 from ..profile.samples import CLIENT
 from ..profile.statements import may_be_several
-from ..tuning.reasons import QUICK, TOO_OFTEN, UNEXPLAINED, Measured, needs_inspection, reason_of
+from ..tuning.reasons import SEEMS_LEAN, UNEXPLAINED, Measured, needs_inspection, reason_of
 from .account import Entry
 from .facts import Facts
 from .finding import Finding, Tier
@@ -27,7 +27,7 @@ def with_reason(facts: Facts, finding: Finding) -> Finding:
         return finding
     reason = reason_of(entry.statement, entry.schema, measured, known, facts.activity.settings)
     evidence = (*finding.evidence, *reason.lacking)
-    if reason.kind == UNEXPLAINED or (reason.kind in (QUICK, TOO_OFTEN) and not is_insight):
+    if reason.kind == UNEXPLAINED or (reason.kind in SEEMS_LEAN and not is_insight):
         return replace(finding, evidence=evidence)
     relief = f"{finding.advice} " * (finding.tier == Tier.RESOURCE)  # Tuning takes longer than that can wait.
     locks = "It locks every row that it examines. " * locks_for_others(facts, entry)

@@ -15,6 +15,7 @@ from .scanning import MANY_ROWS, Reason, Scanning, reason_for_scan
 
 TOO_OFTEN, RETURNS, WAITS, COMPUTES, UNEXPLAINED = "too_often", "returns_its_rows", "waits", "computes", "unexplained"
 QUICK = "quick"
+SEEMS_LEAN = (QUICK, TOO_OFTEN, RETURNS)
 
 _TIMES_AS_OFTEN, _QUICK_S, _OFTEN_PER_S = 3, 0.002, 50
 _DERIVES = re.compile(r"\b(?:FROM|JOIN|AS) ?\( ?SELECT\b", re.IGNORECASE)
@@ -63,10 +64,10 @@ def reason_of(
 
 
 def needs_inspection(statement: str, measured: Measured, known: Inspections) -> bool:
-    """Whether its figures alone do not tell. Without its rows, a call that seems quick may still scan."""
+    """Whether its figures alone do not tell. By estimates, a call that seems lean may still scan."""
     plain = _by_figures(measured := _trusted(statement, measured))
-    is_doubtful = measured.rows is None and statement in known.statements
-    return plain is None or (is_doubtful and plain.kind in (QUICK, TOO_OFTEN) and plain.remedy != _LOST_CACHE)
+    is_doubtful = (measured.rows is None or measured.calls.is_estimate) and statement in known.statements
+    return plain is None or (is_doubtful and plain.kind in SEEMS_LEAN and plain.remedy != _LOST_CACHE)
 
 
 def _trusted(statement: str, measured: Measured) -> Measured:

@@ -194,7 +194,7 @@ class _Inquiry:
         self._rows, self._is_measured = rows or self._expected, bool(rows)
 
     def reasons(self) -> Iterator[Reason]:
-        if self._rows < MANY_ROWS:
+        if self._rows < MANY_ROWS / _FAR:  # An estimate takes the average value, and applications ask for common ones.
             return
         yield from self._missing_indexes()
         yield from (self._worded(test) for test, lifted in self._obstacles() if self._helps(lifted))
