@@ -1,5 +1,6 @@
 """The entry point: picks a command, and turns failures into messages and exit statuses."""
 
+import codecs
 import contextlib
 import errno
 import gc
@@ -11,6 +12,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from ..model.errors import DbtopError, UsageError
+from ..themes.glyphs import to_ascii
 from .arguments import COMMANDS
 from .messages import finish_messages, say
 
@@ -26,9 +28,10 @@ def main() -> NoReturn:
     sys.dont_write_bytecode = True  # Our own filesystem may be the frozen one.
     gc.set_threshold(10_000)  # Starting up makes many objects and no garbage.
     _fill_closed_streams()
+    codecs.register_error(__name__, _stand_in)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+            stream.reconfigure(errors=__name__)
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, signal.default_int_handler)
@@ -39,6 +42,12 @@ def main() -> NoReturn:
         with contextlib.suppress(OSError):
             stream.flush()
     os._exit(status)  # A source's thread may be stuck, and must not be waited for.
+
+
+def _stand_in(error: UnicodeError) -> tuple[str, int]:
+    """A plain `?` for the mark of an abridged statement would read as one of its values."""
+    assert isinstance(error, UnicodeEncodeError)
+    return to_ascii(error.object[error.start : error.end]), error.end
 
 
 def _fill_closed_streams() -> None:

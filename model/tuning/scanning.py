@@ -55,6 +55,9 @@ class Reason(NamedTuple):
     """What could not be found out, in a sentence each."""
 
 
+_LIKELY_DEEP = Reason(OFFSET, "Its indexes serve it, so most likely its OFFSET is deep.", _BY_KEY)
+
+
 class Scanning(NamedTuple):
     template: Template
     schema: str | None
@@ -284,7 +287,7 @@ class _Inquiry:
             if change.kind == STATISTICS:
                 yield Reason(KINDS[STATISTICS], f"The statistics mislead the optimizer: {change.text}.", analyzing)
         if any(order.offset and order.offset.kind == BOUND for order in shape.orders):
-            yield Reason(OFFSET, "Its indexes serve it, so most likely its OFFSET is deep.", _BY_KEY)
+            yield _LIKELY_DEEP
         patterns = [self._worded(t._replace(obstacle=WILDCARD, detail=LIKE)) for t in strings if t.kind == LIKE]
         for likely in patterns if rivals else (*patterns, *looked_up):
             yield likely._replace(text=f"Most likely {likely.text}")
@@ -304,10 +307,13 @@ class _Inquiry:
         worlds = (world._replace(fills_limit=True), world._replace(shape=shape._replace(orders=())))
         early, unlimited = (rows_examined(each, may_hash=self._may_hash) for each in worlds)
         is_known = self._is_measured and not shape.has_unknown_test and all(map(is_plain, shape.tests))
-        if is_known and _FAR * early <= self._rows < _FAR * unlimited:
-            new = self._new_index(world._replace(is_choosy=True, fills_limit=False))
-            if new and _FAR * rows_examined(new.world, may_hash=self._may_hash) <= self._rows:
-                yield self._no_index(new)
+        if not (is_known and _FAR * early <= self._rows < _FAR * unlimited):
+            return
+        if any(order.offset for order in shape.orders):  # The few calls that were seen may all be of first pages.
+            yield _LIKELY_DEEP
+        new = self._new_index(world._replace(is_choosy=True, fills_limit=False))
+        if new and _FAR * rows_examined(new.world, may_hash=self._may_hash) <= self._rows:
+            yield self._no_index(new)
 
     def _choices(self, source: int) -> set[str]:
         """The first columns of the indexes that the optimizer can choose among for a source."""

@@ -12,6 +12,7 @@ import zstandard
 
 from lab.commands import command, replayed
 from lab.matrix import EVERY_FLAVOUR
+from lab.programs import dbtop
 from lab.slow_logs import digested, written
 
 START = 1_800_000_000
@@ -160,6 +161,13 @@ def test_a_huge_statement_odd_bytes_and_a_restart_cost_nothing(tmp_path):
     statements = {row["statement"]: row["calls"] for row in result.records[0]["rows"]}
     assert statements == {"administrator command: Quit": 1, "INSERT INTO t VALUES (...)": 1, PAGE: 1}
     assert "Skipped" not in result.said
+
+
+def test_what_an_ascii_terminal_lacks_is_not_taken_for_a_value(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    columns = ", ".join(f"column_{number}" for number in range(300))
+    log = saved(tmp_path, entry(0, f"SELECT {columns} FROM items WHERE id = 1"))
+    assert "SELECT ~ FROM items WHERE id = ?" in dbtop("profile", log).stdout
 
 
 def test_percona_servers_attributes(tmp_path):

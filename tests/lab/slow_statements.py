@@ -263,7 +263,7 @@ _WORDPRESS = {
 CASES = _SHOP | {name: case._replace(application="tpcc") for name, case in _TPCC.items()} | _WORDPRESS
 _PLUGIN = """add_action('wp_footer', function () {{
     global $wpdb;
-    for ($turn = 0; $turn < 6; $turn++) {{ $n = rand(1, 2999); {php} }}
+    for ($turn = 0; $turn < 20; $turn++) {{ $n = rand(1, 2999); {php} }}
     file_put_contents('{file}.' . getmypid(), $wpdb->last_query); rename('{file}.' . getmypid(), '{file}');
 }});"""
 
@@ -336,14 +336,18 @@ def _words(text):
     return set(re.findall(r"[a-z_]\w+", re.sub(r"'[^']*'", "", text.lower())))
 
 
+def _from_on(sql):
+    return re.split(r"\sFROM\s", sql)[-1]
+
+
 def row_of(profile, name, call):
-    """The leading row that is of this case's table and condition."""
-    rest = call[call.rindex(" FROM ") :] if " FROM " in call else call
+    """The row that is most like this call in its table and condition."""
+    rest = _from_on(call)
     wanted = _words(rest.partition(" ORDER BY")[0] if CASES[name].application == "tpcc" else rest)
     explained = [row for row in profile["rows"] if row.get("reason")]
-    found = [row for row in explained if wanted <= _words(row["whole_statement"])]
+    found = [row for row in explained if wanted <= _words(_from_on(row["whole_statement"]))]
     assert found, [(row["whole_statement"], row["lacking"]) for row in explained]
-    return found[0]
+    return min(found, key=lambda row: _from_on(row["whole_statement"]).count("?"))
 
 
 def _after_change(server, case):
@@ -355,7 +359,13 @@ def _after_change(server, case):
     with watching(*server.flags, "--explain") as watcher:
         until(lambda: len(watcher.records) >= 8, "the time before")
         case.change(server)
-        return told(watcher.first(told, case.says))
+        try:
+            return told(watcher.first(told, case.says))
+        except AssertionError:
+            last = watcher.records[-1]
+            raise AssertionError(
+                [(f["reason"], f["summary"]) for f in (*last["findings"], *last["insights"])]
+            ) from None
 
 
 def applied(server, call, kind, told):
