@@ -167,7 +167,7 @@ def test_what_an_ascii_terminal_lacks_is_not_taken_for_a_value(tmp_path, monkeyp
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     columns = ", ".join(f"column_{number}" for number in range(300))
     log = saved(tmp_path, entry(0, f"SELECT {columns} FROM items WHERE id = 1"))
-    assert "SELECT ~ FROM items WHERE id = ?" in dbtop("profile", log).stdout
+    assert "SELECT ~ FROM items WHERE id = ?" in dbtop("profile", log, "--explain").stdout
 
 
 def test_percona_servers_attributes(tmp_path):
