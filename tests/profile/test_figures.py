@@ -86,7 +86,11 @@ def test_the_tail_and_the_totals_of_a_statement(flavour):
         clients.stop()
         until(lambda: len(server.sql("SELECT 1 FROM information_schema.PROCESSLIST WHERE DB = 'sbtest'")) == 0, "rest")
         (totals,) = records("profile", *server.flags, "--since-start", "--search=nap")
+        digests = "performance_schema.events_statements_summary_by_digest"
+        ((counted,),) = server.sql(f"SELECT SUM(COUNT_STAR) FROM {digests} WHERE DIGEST_TEXT LIKE '%AS `nap`%'")
     times = sorted(1000 * (ended - began) for _, began, ended in clients.calls)
     row, (total,) = profile["rows"][0], totals["rows"]
     assert row["p95_ms"] == pytest.approx(times[len(times) * 95 // 100], rel=0.25), row
-    assert total["calls"] == len(times) and 1000 * total["total_s"] == pytest.approx(sum(times), rel=0.25)
+    # The server adds to a digest's counters without a lock, and so can lose a call.
+    assert total["calls"] == int(counted) == pytest.approx(len(times), rel=0.005)
+    assert 1000 * total["total_s"] == pytest.approx(sum(times), rel=0.25)

@@ -47,14 +47,14 @@ def _bound_as_number(lab, table, rate):
     yield
 
 
-@one_statement("full_scan", _BY_PHONE.format("customers"), f"{NO_INDEX_ADVISED}.*{ROWS_ROSE}.*type")
+@one_statement("full_scan", _BY_PHONE.format("customers"), f"{NO_INDEX_ADVISED}.*{ROWS_ROSE}.*(?:type|as a string)")
 def conversion(lab):
     """A deploy binds an indexed VARCHAR as an integer."""
     lab.serve()
     yield from _bound_as_number(lab, "customers", 5)
 
 
-@one_statement("full_scan", _BY_PHONE.format("contacts"), f"{NO_INDEX_ADVISED}.*{ROWS_ROSE}.*type")
+@one_statement("full_scan", _BY_PHONE.format("contacts"), f"{NO_INDEX_ADVISED}.*{ROWS_ROSE}.*(?:type|as a string)")
 def large_conversion(lab):
     lab.serve(*redo_options(lab.flavour, 400))
     rows = "SELECT id * 10 + n, email, phone + 100000 * n FROM customers, (SELECT id - 1 AS n FROM ledger LIMIT 10) t"
