@@ -48,7 +48,7 @@ def reason_of(
     inspection, (calls, rows, *_) = known.statements.get(statement), measured
     lacking = inspection.lacking if inspection else ()
     plain = _by_figures(measured)
-    if plain and not needs_inspection(statement, measured, known):
+    if plain and not _is_doubtful(plain, measured, is_inspected=inspection is not None):
         return plain._replace(lacking=lacking)
     template = inspection.template if inspection else template_of([statement])
     is_cut = inspection.is_cut if inspection else may_be_several(statement)
@@ -64,10 +64,15 @@ def reason_of(
 
 
 def needs_inspection(statement: str, measured: Measured, known: Inspections) -> bool:
-    """Whether its figures alone do not tell. By estimates, a call that seems lean may still scan."""
+    """Whether its figures alone do not tell."""
     plain = _by_figures(measured := _trusted(statement, measured))
-    is_doubtful = (measured.rows is None or measured.calls.is_estimate) and statement in known.statements
-    return plain is None or (is_doubtful and plain.kind in SEEMS_LEAN and plain.remedy != _LOST_CACHE)
+    return plain is None or _is_doubtful(plain, measured, is_inspected=statement in known.statements)
+
+
+def _is_doubtful(plain: Reason, measured: Measured, *, is_inspected: bool) -> bool:
+    """By estimates, a call that seems lean may still scan."""
+    is_estimate = measured.rows is None or measured.calls.is_estimate
+    return is_inspected and is_estimate and plain.kind in SEEMS_LEAN and plain.remedy != _LOST_CACHE
 
 
 def _trusted(statement: str, measured: Measured) -> Measured:
