@@ -6,11 +6,16 @@ from ..collectors.mysql import (
     client_errors,
     error_log,
     file_io,
+    group,
     identities,
+    idle_transactions,
+    memory,
     poller,
+    progress,
     replication,
     variables,
 )
+from ..collectors.network import watcher as network
 from ..collectors.process import host, limits, neighbours, watcher
 from ..collectors.profile import connections, threads
 from ..collectors.statements import figures, totals
@@ -25,6 +30,7 @@ SOURCES = (
     limits.SOURCE,
     neighbours.SOURCE,
     poller.SOURCE,
+    network.SOURCE,
     connections.SOURCE,
     threads.SOURCE,
     identities.SOURCE,
@@ -33,6 +39,10 @@ SOURCES = (
     inspector.SOURCE,
     file_io.SOURCE,
     replication.SOURCE,
+    idle_transactions.SOURCE,
+    memory.SOURCE,
+    progress.SOURCE,
+    group.SOURCE,
     variables.SOURCE,
     client_errors.SOURCE,
     error_log.SOURCE,

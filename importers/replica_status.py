@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from ..model.events import LONGEST_MESSAGE
+from ..model.gtids import missing_from_position, missing_from_set
 from ..model.replication import Channel
 
 COLUMNS = {"slave_io_running", "slave_sql_running", "seconds_behind_master"}
@@ -17,6 +18,14 @@ def with_old_words(record: Mapping[str, str | None]) -> dict[str, str]:
             name = name.replace(new, old)
         row[name] = value or ""
     return row
+
+
+def _gtid_gap(row: Mapping[str, str]) -> int | None:
+    if received := row.get("retrieved_gtid_set"):
+        return missing_from_set(received, row.get("executed_gtid_set", ""))
+    if (received := row.get("gtid_io_pos")) and row.get("gtid_slave_pos"):
+        return missing_from_position(received, row["gtid_slave_pos"])
+    return None
 
 
 def channel_of(record: Mapping[str, str | None]) -> Channel:
@@ -40,4 +49,5 @@ def channel_of(record: Mapping[str, str | None]) -> Channel:
         (text("relay_master_log_file"), whole("exec_master_log_pos")),
         whole(f"last_{side}_errno"),
         text(f"last_{side}_error")[:LONGEST_MESSAGE] or None,
+        _gtid_gap(row),
     )

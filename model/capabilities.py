@@ -34,6 +34,8 @@ class Capabilities(NamedTuple):
     has_descending_indexes: bool
     analyze_flushes: bool
     """After ANALYZE TABLE, new statements on the table wait for those that were running."""
+    counts_thread_memory: bool
+    """performance_schema.threads has TOTAL_MEMORY."""
 
 
 def capabilities_of(settings: Mapping[str, str]) -> Capabilities:
@@ -70,4 +72,5 @@ def _worked_out(version: str, has_performance_schema: bool) -> Capabilities:
         hidden_index_column="IS_VISIBLE" if mysql >= (8,) else "IGNORED" if mariadb >= (10, 6) else None,
         has_descending_indexes=mysql >= (8,) or mariadb >= (10, 8),
         analyze_flushes=mysql < (8, 0, 24) and mariadb < (10, 11, 6),
+        counts_thread_memory=mysql >= (8, 0, 31),
     )

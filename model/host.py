@@ -17,6 +17,9 @@ class HostLoad(Struct, frozen=True, omit_defaults=True):
     """Bytes a second, in and out."""
     network_rates: tuple[float, float] | None = None
     """Bytes a second, received and sent."""
+    steal_pct: float | None = None
+    oom_killed_at: float | None = None
+    """When the kernel last killed any process for want of memory."""
 
     @property
     def memory_pct(self) -> float | None:
@@ -38,6 +41,9 @@ class ProcessLoad(Struct, frozen=True, omit_defaults=True):
     scanned_at: float | None = None
     runnable: int | None = None
     blocked: tuple[Blocked, ...] = ()
+    cores_waiting: float | None = None
+    """The mean number of its threads that wait for a core. It is read only while some do."""
+    major_faults_per_s: float | None = None
 
     @property
     def pid(self) -> int | None:
@@ -66,6 +72,8 @@ def advance_host(load: HostLoad, reading: HostReading) -> HostLoad:
         share(reading.io_full_us, last.io_full_us, microseconds),
         rates(reading.swapped_bytes, last.swapped_bytes),
         rates(reading.network_bytes, last.network_bytes),
+        share(reading.cpu_stolen, last.cpu_stolen, reading.cpu_total - last.cpu_total),
+        reading.at if (reading.oom_kills or 0) > (last.oom_kills or 0) else load.oom_killed_at,
     )
 
 
@@ -81,7 +89,9 @@ def advance_process(load: ProcessLoad, reading: ProcessReading) -> ProcessLoad:
         seconds, io_rate = reading.at - last.at, None
         if reading.io_bytes is not None and last.io_bytes is not None:
             io_rate = (reading.io_bytes - last.io_bytes) / seconds
-        load = replace(load, reading=reading, cores_used=(reading.cpu_s - last.cpu_s) / seconds, io_bytes_per_s=io_rate)
+        faults = None if reading.major_faults is None else (reading.major_faults - (last.major_faults or 0)) / seconds
+        cores = (reading.cpu_s - last.cpu_s) / seconds
+        load = replace(load, reading=reading, cores_used=cores, io_bytes_per_s=io_rate, major_faults_per_s=faults)
     return _with_scan(load, reading.scan) if reading.scan else load
 
 
@@ -92,4 +102,7 @@ def _with_scan(load: ProcessLoad, scan: ThreadScan) -> ProcessLoad:
         Blocked(thread, old.stuck_s + seconds if (old := before.get(thread.tid)) and old.thread == thread else 0.0)
         for thread in scan.blocked
     )
-    return replace(load, scanned_at=scan.at, runnable=scan.runnable, blocked=blocked)
+    waiting = scan.run_queue.waiting if scan.run_queue else None
+    if (queue := scan.run_queue) and queue.is_sample and queue.running:
+        waiting = queue.waiting * max(1.0, (load.cores_used or 0) / queue.running)
+    return replace(load, scanned_at=scan.at, runnable=scan.runnable, blocked=blocked, cores_waiting=waiting)

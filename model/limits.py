@@ -28,6 +28,8 @@ class LimitsReading(Observation, frozen=True):
     limits: tuple[Limit, ...] = ()
     frozen_by: str | None = None
     """The file of the cgroup that is frozen."""
+    is_out_of_memory: bool = False
+    """Its cgroup has reached its limit with the OOM killer off, so whatever needs a page waits."""
 
 
 class Pressure(Struct, frozen=True):
@@ -48,6 +50,7 @@ class Limits(Struct, frozen=True, omit_defaults=True):
     at: float | None = None
     pressures: tuple[Pressure, ...] = ()
     frozen_by: str | None = None
+    is_out_of_memory: bool = False
 
     def tightest(self, kind: str) -> Pressure | None:
         """Of the limits of a group and its ancestors, the one that binds."""
@@ -65,4 +68,4 @@ def advance_limits(limits: Limits, reading: LimitsReading) -> Limits:
             name: (new - old[name]) / seconds for name, new in limit.totals.items() if new >= old.get(name, new + 1)
         }
         pressures.append(Pressure(limit, rates))
-    return Limits(reading.at, tuple(pressures), reading.frozen_by)
+    return Limits(reading.at, tuple(pressures), reading.frozen_by, reading.is_out_of_memory)

@@ -27,6 +27,15 @@ class Plan(Struct, frozen=True):
     """Whether a global variable has just changed."""
     neighbours: bool = False
     """What the box's other processes take."""
+    idle_transactions: bool = False
+    network: bool = False
+    """The clients' sockets at every tick."""
+    memory: bool = False
+    """Which allocators and connections have the server's memory."""
+    group: bool = False
+    """The members of the server's replication group."""
+    jobs: bool = False
+    """How far each ALTER has got."""
     sparingly: bool = False
     """A crowd of clients is being served, on cores that have no time to spare for dbtop."""
     cores_are_full: bool = False
@@ -59,8 +68,11 @@ class Wishes(Struct, frozen=True):
     explained: tuple[tuple[str, float], ...] = ()
     tails: bool = False
     totals: bool = False
+    probes: tuple[str, ...] = ()
+    """Flags of the plan."""
 
     def added_to(self, plan: Plan) -> Plan:
         own = dict(self.inspected)
         inspected = (*self.inspected, *(subject for subject in plan.inspected if subject[0] not in own))
+        plan = replace(plan, **dict.fromkeys(self.probes, True))
         return replace(plan, inspected=inspected, explained=self.explained, tails=self.tails, totals=self.totals)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import takewhile
 from typing import ClassVar
 
 from msgspec import Struct
@@ -20,9 +21,10 @@ RUNNING, CATCHING_UP, FALLING_BEHIND, CONNECTING, STOPPED, FAILED = STATES = (
 )
 """From best to worst."""
 
-_TREND_S, _MOST_PAST_S = 1.5, 4.0
-_BEHIND_S = 2
-_GROWTH = 0.5
+WORKERS = ("replica_parallel_workers", "slave_parallel_threads", "slave_parallel_workers")
+
+_TREND_S, _MOST_PAST_S = 1.5, 8.0
+_BEHIND_S, _JITTER_S, _LOSES_GROUND = 2, 0.3, 0.8
 _PLAIN_NAME = re.compile(r"[\w .:-]*")
 
 Position = tuple[str, int]
@@ -42,11 +44,29 @@ class Channel(Record, frozen=True):
     applied: Position = ("", 0)
     error: int = 0
     message: str | None = None
+    gtid_gap: int | None = None
+    """The transactions that are received and not yet applied."""
+    transit_s: float | None = None
+    """From the source's commit of the last transaction to its arrival, with any difference between their clocks."""
+
+    @property
+    def backlog_bytes(self) -> int | None:
+        """What is received and not yet applied, where both are in one of the source's files."""
+        return max(0, self.received[1] - self.applied[1]) if self.received[0] == self.applied[0] != "" else None
 
     @property
     def behind_s(self) -> int | None:
         """The lag beyond the delay."""
         return None if self.lag_s is None else max(0, self.lag_s - self.delay_s)
+
+
+class Follower(Record, frozen=True):
+    """A connection that is sent this server's binary log."""
+
+    connection: int
+    user: str
+    host: str
+    state: str
 
 
 class ReplicationReading(Observation, frozen=True):
@@ -55,6 +75,7 @@ class ReplicationReading(Observation, frozen=True):
 
     at: float
     channels: tuple[Channel, ...] = ()
+    followers: tuple[Follower, ...] = ()
 
 
 class Replica(Struct, frozen=True):
@@ -64,6 +85,14 @@ class Replica(Struct, frozen=True):
     """While dbtop watched. One that was stopped before may be meant to be."""
     has_moved: bool
     """Whether it has applied anything of late."""
+    pace: float | None = None
+    """The share of the source's changes that it gets done."""
+    catches_up_in_s: float | None = None
+    least_transit_s: float | None = None
+    receiver_behind_s: float = 0.0
+    """The lag that arises before the relay log, which the server's own figure shows only now and then."""
+    still_s: float = 0.0
+    """For how long, at least, it has finished no transaction."""
 
 
 class Replication(Struct, frozen=True, omit_defaults=True):
@@ -77,6 +106,11 @@ class Replication(Struct, frozen=True, omit_defaults=True):
     @property
     def worst(self) -> Replica | None:
         return max(self.replicas, key=lambda r: (STATES.index(r.state), r.channel.behind_s or 0), default=None)
+
+
+def workers_of(settings: Mapping[str, str]) -> int:
+    """How many appliers may work in parallel. 0 is the one that also reads the relay log."""
+    return next((int(text) for name in WORKERS if (text := settings.get(name, "")).isdecimal()), 0)
 
 
 def status_statement(settings: Mapping[str, str]) -> str:
@@ -95,29 +129,68 @@ def start_statement(settings: Mapping[str, str], channel: Channel) -> str:
 
 def advance_replication(replication: Replication, reading: ReplicationReading) -> Replication:
     past = (*(old for old in replication.past[:-1] if reading.at - old.at <= _MOST_PAST_S), *replication.past[-1:])
-    ran = {replica.channel.name for replica in replication.replicas if replica.was_running}
+    known = {replica.channel.name: replica for replica in replication.replicas}
     replicas = []
     for channel in reading.channels:
         earlier = [(reading.at - old.at, c) for old in past for c in old.channels if c.name == channel.name]
-        state = _state(channel, [(age_s, old) for age_s, old in earlier if age_s >= _TREND_S])
-        has_moved = any(old.applied != channel.applied for age_s, old in earlier if age_s <= 2 * _TREND_S)
-        replicas.append(Replica(channel, state, channel.name in ran or state not in (STOPPED, FAILED), has_moved))
+        replicas.append(_replica(channel, earlier, known.get(channel.name)))
     return Replication((*past, reading), tuple(replicas))
 
 
-def _state(channel: Channel, earlier: list[tuple[float, Channel]]) -> str:
+def _replica(channel: Channel, earlier: list[tuple[float, Channel]], known: Replica | None) -> Replica:
     """`earlier` has the same channel's past, oldest first, each with its age."""
+    trend, pace = [(age_s, old) for age_s, old in earlier if age_s >= _TREND_S], None
+    if trend and (received := _advance(trend[-1][1].received, channel.received)) > 0:
+        pace = _advance(trend[-1][1].applied, channel.applied) / received
+    transits = [each for each in (channel.transit_s, known.least_transit_s if known else None) if each is not None]
+    least_s = min(transits, default=None)
+    # A transaction is stamped when its last statement begins, so one long one says nothing.
+    before_s, now_s = (
+        max(0.0, each.transit_s - (least_s or 0)) if each.transit_s is not None and pace is not None else 0.0
+        for each in (earlier[-1][1] if earlier else channel, channel)
+    )
+    receiver_s = now_s if before_s >= _JITTER_S and now_s >= 1 else 0.0
+    if receiver_s and now_s > before_s:
+        pace = max(0.0, 1 - (now_s - before_s) / earlier[-1][0])
+    still = takewhile(lambda then: then[1].applied == channel.applied, reversed(earlier))
+    state = _state(channel, trend, pace, receiver_s)
+    return Replica(
+        channel,
+        state,
+        bool(known and known.was_running) or state not in (STOPPED, FAILED),
+        any(old.applied != channel.applied for age_s, old in earlier if age_s <= 2 * _TREND_S),
+        pace,
+        _catches_up_in_s(channel, *trend[0]) if state == CATCHING_UP else None,
+        least_s,
+        receiver_s,
+        max((age_s for age_s, _ in still), default=0.0),
+    )
+
+
+def _state(channel: Channel, trend: list[tuple[float, Channel]], pace: float | None, receiver_s: float) -> str:
     if "No" in (channel.receiver, channel.applier):
         return FAILED if channel.error else STOPPED
     if channel.receiver != "Yes":
         return CONNECTING
-    if (channel.behind_s or 0) < _BEHIND_S or not earlier:
+    if receiver_s >= _BEHIND_S or (receiver_s and (pace or 0) < _LOSES_GROUND):
+        return FALLING_BEHIND
+    if not trend or not channel.behind_s:
         return RUNNING
-    age_s, old = earlier[-1]
+    if channel.behind_s < _BEHIND_S:
+        return FALLING_BEHIND if pace is not None and 0 < pace < _LOSES_GROUND else RUNNING
     # Lag grows while a burst is worked off, too. Then the applier gains on the receiver.
-    gains = _advance(old.applied, channel.applied) > _advance(old.received, channel.received)
-    is_growing = old.lag_s is not None and (channel.lag_s or 0) - old.lag_s >= _GROWTH * age_s
-    return FALLING_BEHIND if is_growing and not gains else CATCHING_UP
+    latest, oldest = trend[-1][1], trend[0][1]
+    gains = _advance(latest.applied, channel.applied) > _advance(latest.received, channel.received)
+    has_shrunk = oldest.lag_s is None or (channel.lag_s or 0) < min(oldest.lag_s, latest.lag_s or 0)
+    return CATCHING_UP if gains or has_shrunk else FALLING_BEHIND
+
+
+def _catches_up_in_s(channel: Channel, age_s: float, old: Channel) -> float | None:
+    """By the bytes that are left, or else by the lag."""
+    for now, then in ((channel.backlog_bytes, old.backlog_bytes), (channel.behind_s, old.behind_s)):
+        if now is not None and then is not None and now < then and not channel.delay_s:
+            return now * age_s / (then - now)
+    return None
 
 
 def _advance(old: Position, new: Position) -> int:

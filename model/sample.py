@@ -42,6 +42,9 @@ class HostReading(Observation, frozen=True):
     """In and out, since boot."""
     network_bytes: tuple[int, int] | None = None
     """Received and sent, since boot."""
+    cpu_stolen: int | None = None
+    """The part of `cpu_busy` for which the hypervisor ran something else."""
+    oom_kills: int | None = None
 
 
 class BlockedThread(Record, frozen=True):
@@ -54,11 +57,21 @@ class BlockedThread(Record, frozen=True):
     """That of the file that it waits on, as a path from here."""
 
 
+class RunQueue(Record, frozen=True):
+    """What the server's threads did since the last scan, in cores."""
+
+    waiting: float
+    running: float
+    is_sample: bool = False
+    """It is of the threads that were lately seen runnable, since there are too many to read all."""
+
+
 class ThreadScan(Record, frozen=True):
     at: float
     runnable: int
     blocked: tuple[BlockedThread, ...] = ()
     """Those in D state."""
+    run_queue: RunQueue | None = None
 
 
 class ProcessReading(Observation, frozen=True):
@@ -79,6 +92,9 @@ class ProcessReading(Observation, frozen=True):
     scan: ThreadScan | None = None
     starting_s: float | None = None
     """The age of a process that does not listen for clients yet."""
+    resident_bytes: int | None = None
+    swapped_bytes: int | None = None
+    major_faults: int | None = None
 
 
 class Neighbour(Record, frozen=True):
@@ -86,6 +102,9 @@ class Neighbour(Record, frozen=True):
     name: str
     cores: float
     io_bytes_per_s: float
+    resident_bytes: int = 0
+    count: int = 1
+    """Processes of one name are summed, under the pid of the busiest."""
 
 
 class NeighboursReading(Observation, frozen=True):

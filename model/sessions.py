@@ -30,6 +30,7 @@ _REPLICA_IDLE = re.compile(
 )
 _STANDING_TEXTS = frozenset({"Group replication applier module"})
 """What a thread shows in place of a statement for as long as it lives, whether or not it has work."""
+_PORT = re.compile(r":\d+\Z")
 _AWAITS_CLIENT = ("", "login", "Reading from net", "Receiving from client", "Writing to net", "Sending to client")
 
 
@@ -51,6 +52,11 @@ class Session(Struct, frozen=True, array_like=True, gc=False):
         """Not one of the server's own threads, nor a replica's connection to its source."""
         is_background = self.command != "Sleep" and self.command.startswith((*_BACKGROUND_COMMANDS, "Slave"))
         return not (self.has_system_thread or self.user in _SYSTEM_USERS) and (not is_background or self._logs_in)
+
+    @property
+    def host_name(self) -> str:
+        """Without the client's port."""
+        return _PORT.sub("", self.host)
 
     @property
     def may_be_cut(self) -> bool:

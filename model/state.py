@@ -11,14 +11,19 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from .activity import Activity, advance_activity
+from .cluster import GroupReading
 from .disks.files import FilesReading
 from .disks.latencies import LatenciesReading
 from .disks.storage import StorageState, with_disks, with_latencies, with_layout
 from .errors import fault
 from .events import ErrorLogReading, Events, VariablesReading, advance_events
 from .host import HostLoad, ProcessLoad, advance_host, advance_process
+from .idle_transactions import IdleReading, IdleTime, advance_idle_time
 from .innodb import InnodbReading
+from .jobs import ProgressReading
 from .limits import Limits, LimitsReading, advance_limits
+from .memory import Memory, MemoryReading, advance_memory
+from .network import Network, NetworkReading, advance_network
 from .profile.baseline import Baseline
 from .profile.calls import DigestReading, TotalsReading
 from .profile.hiccups import Hiccups
@@ -77,6 +82,12 @@ class Observed(Struct, frozen=True, omit_defaults=True, kw_only=True):
     inspections: Inspections = Inspections()
     totals: tuple[TotalsReading, ...] = ()
     """The latest, while it is fresh."""
+    idle_time: IdleTime = IdleTime()
+    network: Network = Network()
+    memory: Memory = Memory()
+    memory_use: MemoryReading | None = None
+    progress: ProgressReading | None = None
+    group: GroupReading | None = None
 
 
 _Observed = TypeVar("_Observed", bound=Observed)
@@ -200,6 +211,18 @@ STREAMS = (
         ends_with_server=True,
     ),
     Stream("replication", "replication", _on(ReplicationReading, lambda o, r: advance_replication(o.replication, r))),
+    Stream(
+        "idle_time",
+        "idle transactions",
+        _on(IdleReading, lambda o, reading: advance_idle_time(o.idle_time, reading)),
+        ends_with_server=True,
+    ),
+    Stream("network", "the network", _on(NetworkReading, lambda o, reading: advance_network(o.network, reading))),
+    Stream(
+        "memory",
+        "the server's memory",
+        _on(ProcessReading, lambda o, reading: advance_memory(o.memory, reading, o.host.reading, o.limits, o.activity)),
+    ),
     Stream("load", "the profile", _load),
     Stream("events", "the server's events", _events),
     Stream("trends", "trends", _trends, ends_with_server=True),
@@ -212,6 +235,9 @@ STREAMS = (
     _latest("errors", ErrorsReading),
     _latest("file_io", FilesReading),
     _latest("innodb", InnodbReading),
+    _latest("progress", ProgressReading),
+    _latest("group", GroupReading),
+    _latest("memory_use", MemoryReading)._replace(ends_with_server=True),
 )
 _AFRESH = Observed()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar
 
 from msgspec import Raw, Struct, msgpack
 
@@ -19,6 +19,15 @@ class Observation(Struct, frozen=True, omit_defaults=True):
     """The age at which it no longer describes the present."""
     most_queued: ClassVar[int] = 1
     """For one tick. One is enough for totals and states, where the latest says it all."""
+
+
+class Dated(Protocol):
+    """An observation that has its own monotonic time."""
+
+    stale_s: ClassVar[float]
+
+    @property
+    def at(self) -> float: ...
 
 
 _Kind = TypeVar("_Kind", bound=Observation)

@@ -1,16 +1,20 @@
 """All that the screen and the exports draw."""
 
+from typing import TypeVar
+
 from .diagnosis.finding import Finding
 from .disks.device import Disk
-from .disks.files import FileLoad, FilesReading, file_loads
+from .disks.files import FileLoad, file_loads
 from .profile.moments import NO_MOMENT, Moment
 from .redo.headroom import Redo
 from .replication import Replica, ReplicationReading
 from .sample import ConnectionState, Filesystem
 from .stacks.sweep import StackDump
 from .state import Observed
+from .streams import Dated
 
 _STALE_S = 2.5
+_Reading = TypeVar("_Reading", bound=Dated)
 
 
 class Tick(Observed, frozen=True):
@@ -42,7 +46,7 @@ class Tick(Observed, frozen=True):
 
     @property
     def files(self) -> list[FileLoad]:
-        reading = self.file_io if self.file_io and self.at - self.file_io.at <= FilesReading.stale_s else None
+        reading = self.fresh(self.file_io)
         if not self.load.has_threads:
             return file_loads(reading, None)
         return file_loads(reading, {path: load for (path,), load in self.load.window("file").loads() if path})
@@ -80,6 +84,11 @@ class Tick(Observed, frozen=True):
         if self.is_remote:
             return self.activity.setting("hostname")
         return self.host.reading.name if self.host.reading else None
+
+    def fresh(self, reading: _Reading | None) -> _Reading | None:
+        """That reading, if it is recent enough to describe the present."""
+        is_fresh = reading and self.at - reading.at <= max(reading.stale_s, 1.5 * (self.interval_s or 0))
+        return reading if is_fresh else None
 
     def age_s(self, at: float | None) -> float | None:
         return None if at is None else max(0.0, self.at - at)

@@ -4,6 +4,8 @@ IDLE = "idle"
 CPU = "CPU"
 WORKING = "working"
 """On a CPU or reading from a disk, which SQL alone cannot tell apart."""
+COMPRESSION = "compression"
+"""On a CPU, for a compressed table's pages."""
 STOPPED = "stopped"
 FROZEN = "frozen fs"
 DISK_SPACE = "disk space"
@@ -18,6 +20,9 @@ USER_LOCK = "user lock"
 COMMIT_ORDER = "commit order"
 REDO_CONSUMER = "redo consumer"
 GALERA = "Galera"
+FLOW_CONTROL = "flow control"
+"""Group Replication's."""
+WRITE_STALL = "RocksDB write stall"
 CONCURRENCY = "concurrency"
 QUERY_CACHE = "query cache"
 LOGIN_DELAY = "login delay"
@@ -36,16 +41,16 @@ IN_KERNEL = "in kernel"
 OTHER = "other"
 """Nothing at all is known of the thread."""
 
-ON_CPU = (CPU, WORKING)
+ON_CPU = (CPU, WORKING, COMPRESSION)
 METADATA_LOCKS = (METADATA_LOCK, GLOBAL_LOCK, TABLE_FLUSH, TABLE_LOCK, USER_LOCK)
 LOCKS = (ROW_LOCK, *METADATA_LOCKS)
 LATCHES = (MUTEX, PAGE_LATCH)
 
 CLASSES = {
     "cpu": ON_CPU,
-    "io": (DISK_READ, DISK_WRITE, DISK_SYNC, FREE_PAGE, FROZEN, DISK_SPACE),
+    "io": (DISK_READ, DISK_WRITE, DISK_SYNC, FREE_PAGE, FROZEN, DISK_SPACE, WRITE_STALL),
     "lock": LOCKS,
-    "commit": (LOG_FLUSH, GROUP_COMMIT, SEMI_SYNC, COMMIT_ORDER, GALERA, REDO_SPACE, REDO_CONSUMER),
+    "commit": (LOG_FLUSH, GROUP_COMMIT, SEMI_SYNC, COMMIT_ORDER, GALERA, FLOW_CONTROL, REDO_SPACE, REDO_CONSUMER),
     "queue": (*LATCHES, IN_INNODB, CONCURRENCY, QUERY_CACHE, LOGIN_DELAY),
     "client": (NETWORK, SLEEP),
     "idle": (IDLE,),

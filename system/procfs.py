@@ -3,7 +3,7 @@
 import os
 import time
 
-_CLOCK_TICKS = os.sysconf("SC_CLK_TCK")
+_CLOCK_TICKS, _PAGE_BYTES = os.sysconf("SC_CLK_TCK"), os.sysconf("SC_PAGE_SIZE")
 
 
 def read_bytes(path: str, directory: int | None = None) -> bytes:
@@ -67,6 +67,11 @@ def split_stat(raw: bytes) -> tuple[str, list[bytes]]:
 def cpu_seconds(stat: list[bytes]) -> float:
     """From the fields that `split_stat` gives."""
     return (int(stat[11]) + int(stat[12])) / _CLOCK_TICKS if stat else 0.0
+
+
+def resident_bytes(stat: list[bytes]) -> int:
+    """From the fields that `split_stat` gives."""
+    return int(stat[21]) * _PAGE_BYTES
 
 
 def age_s(started: int) -> float:

@@ -72,6 +72,7 @@ _CALLS: dict[str, tuple[int | None, int | None, bool]] = {
 }
 _OWN = {
     "memfd_create": {"x86_64": 319, "aarch64": 279, "ppc64le": 360, "s390x": 350, "riscv64": 279},
+    "setns": {"x86_64": 308, "aarch64": 268, "ppc64le": 350, "s390x": 339, "riscv64": 268},
     "perf_event_open": {"x86_64": 298, "aarch64": 241, "ppc64le": 319, "s390x": 331, "riscv64": 241},
 }
 _ON_EVERY_CPU = {"fsopen": 430, "fsconfig": 431, "fsmount": 432}

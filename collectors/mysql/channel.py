@@ -39,6 +39,8 @@ class Channel:
         """When the outstanding query was sent."""
         self.id: int = connection.thread_id()  # type: ignore[no-untyped-call]
         self.account = "the account"
+        self.ends, self.seen_from = connection.ends, ""
+        """Our own address and the port that we dialled, if it is TCP; and the host that the server takes us for."""
 
     @property
     def skipped_bytes(self) -> int:

@@ -48,6 +48,7 @@ class Connection(pymysql.connections.Connection):
 
     _execute_command: Callable[[int, str], None]
     _read_bytes: Callable[[int], bytes]
+    ends: tuple[str, int] | None = None
     skipped_bytes = 0
     """What the last result had beyond its longest row."""
 
@@ -55,6 +56,7 @@ class Connection(pymysql.connections.Connection):
         self._ssl_required = self.ssl and needs_tls  # PyMySQL would insist on it for any context that it is given.
         # Over a Unix socket the server expects caching_sha2_password's secret unencrypted.
         self._secure = transport.family == socket.AF_UNIX
+        self.ends = None if self._secure else (transport.getsockname()[0], transport.getpeername()[1])
         self.connect(transport)
 
     def set_character_set(self, charset: str, collation: str | None = None) -> None:

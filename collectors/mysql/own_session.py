@@ -33,6 +33,7 @@ _WHERE_PRESENT = {
     "wsrep_dirty_reads": "ON",
     "group_replication_consistency": "EVENTUAL",
 }
+_ADDRESS = re.compile(r"[\d.]+|[\da-f]*:[\da-f:]*")
 _GLOBAL_GRANT = re.compile(r"GRANT ([A-Z_, ]+) ON \*\.\* TO ")
 
 
@@ -50,10 +51,21 @@ def set_up_session(channel: Channel) -> None:
 
 def _learn_identity(channel: Channel) -> None:
     """A proxy may greet with an id of its own. The greeting has only the lower 32 bits of the server's."""
-    ((account, number),) = channel.ask("SELECT CURRENT_USER(), CONNECTION_ID()")
+    ((account, number, login),) = channel.ask("SELECT CURRENT_USER(), CONNECTION_ID(), USER()")
+    channel.seen_from = (login or "").rpartition("@")[2]
     user, _, host = (account or "").rpartition("@")
     channel.account = "@".join("'" + part.replace("'", "''") + "'" for part in (user, host))
     channel.is_proxied, channel.id = whole(number) % 2**32 != channel.id, whole(number)
+
+
+def is_forwarded(channel: Channel, settings: Mapping[str, str]) -> bool:
+    """Whether the two ends of a TCP connection disagree about it."""
+    if (ends := channel.ends) is None:
+        return channel.is_proxied
+    ports = [settings.get(name) for name in ("port", "admin_port", "extra_port")]
+    is_address = _ADDRESS.fullmatch(channel.seen_from) is not None  # The server may know us by a name.
+    is_from_elsewhere = is_address and channel.seen_from != ends[0].removeprefix("::ffff:")
+    return channel.is_proxied or is_from_elsewhere or (ports[0] is not None and str(ends[1]) not in ports)
 
 
 def keep_out_of_slow_log(channel: Channel, settings: Mapping[str, str]) -> None:

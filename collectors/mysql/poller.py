@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from ...model.capabilities import Capabilities, capabilities_of
 from ...model.errors import DbtopError, fault
 from ...model.plan import Plan
+from ...model.proxies import DBTOP_BEHIND_PROXY
 from ...model.redo.probe import counted_position, needs_innodb_status
 from ...model.sample import ConnectionState, StatusReading
 from ...model.sessions import SessionsReading
@@ -22,7 +23,7 @@ from .connecting import NoServer, connect
 from .costs import crowd_of
 from .listing import Lister
 from .locator import Locator
-from .own_session import sees_other_sessions, set_up_session
+from .own_session import is_forwarded, sees_other_sessions, set_up_session
 from .process_list import ProcessList
 from .refusals import RETRY_LOGIN_S, RETRY_S, explain, is_lost
 from .status import StatusOptions, StatusReader
@@ -145,6 +146,8 @@ class SqlPoller:
         self._link, self.settings = ConnectionState("ok"), reading.settings
         if self._last is None:
             self._locator.saw_server(reading.settings, reading.counters.get("uptime"))
+            if self._channel and is_forwarded(self._channel, reading.settings) and not self._locator.locate().process:
+                self._notes["proxy"] = DBTOP_BEHIND_PROXY
         with self._answered:
             self.row_waiters, self._last = _row_waiters(reading, self._last), reading
             self._answered.notify_all()

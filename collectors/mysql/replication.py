@@ -1,18 +1,25 @@
-"""A replica's status, for each of its channels."""
+"""A replica's status, for each of its channels, and a source's replicas."""
 
+import os
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 
+from msgspec.structs import replace
+
 from ...importers.replica_status import channel_of
 from ...model.capabilities import capabilities_of
-from ...model.replication import ReplicationReading, status_statement
+from ...model.grants import PERFORMANCE_SCHEMA
+from ...model.replication import Channel as ReplicaChannel
+from ...model.replication import Follower, ReplicationReading, status_statement
+from ...model.sessions import Session
 from ..budget import Budget
 from ..source import Context, Source
 from .channel import Channel
 from .packets import Row, cells
 from .poller import SqlPoller
 from .process_list import AT_WORK
+from .relay_log import RelayLogs
 from .sessions import session_of
 from .status import read_counters
 
@@ -25,6 +32,11 @@ _WRITES_FILE = rb"Queueing \w+ event to the relay log|Flushing relay log|After a
 # In these it waits for InnoDB, whose tables hold MySQL's positions.
 _COMMITS = rb"waiting for handler commit|Commit"
 _WRITES = re.compile(_WRITES_FILE + b"|" + _COMMITS)
+_DUMPS = re.compile(rb"Binlog Dump")
+_TRANSITS = (
+    "SELECT CHANNEL_NAME, TIMESTAMPDIFF(MICROSECOND, LAST_QUEUED_TRANSACTION_IMMEDIATE_COMMIT_TIMESTAMP, "
+    "LAST_QUEUED_TRANSACTION_START_QUEUE_TIMESTAMP) FROM performance_schema.replication_connection_status"
+)
 _REDO_WRITTEN = "innodb_os_log_written"
 
 _Rows = list[dict[str, str | None]]
@@ -36,7 +48,10 @@ def read_replica_status(channel: Channel, settings: Mapping[str, str]) -> _Rows 
 
 class _ReplicationReader:
     def __init__(self, context: Context) -> None:
-        self._context, self._due, self._was_replica = context, 0.0, False
+        self._context, self._due, self._had_any = context, 0.0, False
+        self._followers: tuple[Follower, ...] = ()
+        self._followers_due, self._relay_logs = 0.0, RelayLogs()
+        self._transits: dict[str, float] = {}
         self._budget = Budget(0.02, burst_s=0.3, longest_pause_s=120)
         self._held_since: float | None = None
 
@@ -58,13 +73,39 @@ class _ReplicationReader:
                 rows = self._status(channel)  # The threads' states would have shown a hang by now, so it is only busy.
             self._held_since = None
             channel.notes.pop(HELD_BACK, None)
-            if rows or self._was_replica:
-                yield ReplicationReading(time.monotonic(), tuple(map(channel_of, rows)))
-            self._due, self._was_replica = 0.0 if rows else time.monotonic() + _ASK_AGAIN_S, bool(rows)
+            if time.monotonic() >= self._followers_due:
+                self._followers = _followers(channel, context.sql)
+                self._followers_due = time.monotonic() + _ASK_AGAIN_S
+            if rows or self._followers or self._had_any:
+                yield ReplicationReading(time.monotonic(), tuple(map(self._channel, rows)), self._followers)
+            self._due, self._had_any = 0.0 if rows else self._followers_due, bool(rows or self._followers)
+
+    def _channel(self, row: Mapping[str, str | None]) -> ReplicaChannel:
+        channel, process = channel_of(row), self._context.locator.locate().process
+        base = self._context.sql.settings.get("relay_log_basename") or self._context.sql.settings.get("datadir")
+        if channel.name in self._transits or not (process and base):
+            return replace(channel, transit_s=self._transits.get(channel.name))
+        transit_s = self._relay_logs.transit_s(channel.name, row, f"/proc/{process.pid}/root{os.path.dirname(base)}")
+        return replace(channel, transit_s=transit_s) if channel.lag_s == 0 else channel
 
     def _status(self, channel: Channel) -> _Rows:
+        sql = self._context.sql
         with self._budget.charged():
-            return read_replica_status(channel, self._context.sql.settings) or []
+            rows = read_replica_status(channel, sql.settings) or []
+            # It takes the same mutexes, and so is sent under the same guard.
+            has_times = rows and sql.capabilities.has_mysql_8_tables and channel.may_scan(_TRANSITS)
+            times = channel.try_ask(_TRANSITS, PERFORMANCE_SCHEMA) if has_times else None
+        self._transits = {name or "": round(int(micros) / 1e6, 1) for name, micros in times or () if micros}
+        return rows
+
+
+def _followers(channel: Channel, sql: SqlPoller) -> tuple[Follower, ...]:
+    status = sql.status
+    if not sql.settings.get("log_bin_basename") or not status or status.counters.get("slaves_connected") == 0:
+        return ()
+    with channel.lock:
+        sessions = _listed(sql, "PROCESSLIST_COMMAND LIKE 'Binlog Dump%'", _DUMPS) if channel.may_scan("dumps") else []
+    return tuple(Follower(s.id, s.user, s.host_name, s.state) for s in sessions if s.command.startswith("Binlog Dump"))
 
 
 def once_no_writer_hangs(channel: Channel, sql: SqlPoller, read_status: Callable[[], _Rows]) -> _Rows | None:
@@ -88,13 +129,18 @@ def once_no_writer_hangs(channel: Channel, sql: SqlPoller, read_status: Callable
 
 
 def _writers(sql: SqlPoller) -> dict[int, bytes]:
-    """The state of each replication thread that writes. None is known where listing them is a risk of its own."""
-    packets = sql.processes.from_performance_schema(sql.settings, AT_WORK)
+    """The state of each replication thread that writes."""
+    sessions = _listed(sql, AT_WORK, _WRITES)
+    return {s.id: s.state.encode() for s in sessions if not s.is_client and _WRITES.match(s.state.encode())}
+
+
+def _listed(sql: SqlPoller, condition: str, pattern: re.Pattern[bytes]) -> list[Session]:
+    """The connections whose row has the pattern. None is known where listing them is a risk of its own."""
+    packets = sql.processes.from_performance_schema(sql.settings, condition)
     to_row: Callable[[bytes], Row] = cells
     if packets is None:
         packets, to_row = [] if sql.processes.may_block else sql.processes.short(), sql.processes.row
-    sessions = (session_of(to_row(packet)) for packet in packets if _WRITES.search(packet))
-    return {s.id: s.state.encode() for s in sessions if not s.is_client and _WRITES.match(s.state.encode())}
+    return [session_of(to_row(packet)) for packet in packets if pattern.search(packet)]
 
 
 SOURCE = Source("replication", lambda context: _ReplicationReader(context).read, share=0.02)

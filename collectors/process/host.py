@@ -8,10 +8,11 @@ import warnings
 import psutil
 
 from ...model.sample import HostReading
-from ...system.procfs import read_short
+from ...system.procfs import read_short, read_text
 from ..source import Source
 
 _PRESSURE = re.compile(rb"total=(\d+)")
+_OOM_KILLS = re.compile(r"\noom_kill (\d+)")
 
 warnings.filterwarnings("ignore", ".*memory stats couldn't be determined", RuntimeWarning)  # Some containers.
 
@@ -34,6 +35,8 @@ def read_host() -> HostReading:
         (swap.used, swap.total),
         (swap.sin, swap.sout),
         (sum(link.bytes_recv for link in links), sum(link.bytes_sent for link in links)),
+        round(100 * cpu.steal),
+        next((int(count) for count in _OOM_KILLS.findall(read_text("/proc/vmstat"))), None),
     )
 
 

@@ -24,7 +24,9 @@ class LimitsReader:
     def read(self, pid: int) -> LimitsReading:
         groups = Cgroups(pid, self._root)
         limits = (*_cpu(groups), *_memory(groups), *_tasks(groups), *self._files(pid))
-        return LimitsReading(time.monotonic(), limits, next(_frozen(groups), None))
+        folders = (os.path.dirname(limit.file) for limit in limits if limit.file.endswith("limit_in_bytes"))
+        is_out_of_memory = any(_keyed(f"{folder}/memory.oom_control").get("under_oom") for folder in folders)
+        return LimitsReading(time.monotonic(), limits, next(_frozen(groups), None), is_out_of_memory)
 
     def _files(self, pid: int) -> Iterator[Limit]:
         file = f"{self._root}/proc/{pid}/limits"

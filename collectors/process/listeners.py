@@ -17,7 +17,7 @@ _MOST_LINKS = 40
 
 def unix_listeners(process: Process) -> list[str]:
     """Paths as seen from here, also for a process in a container. Empty without the right to see its files."""
-    owned = _socket_inodes(process.pid)
+    owned = socket_inodes(process.pid)
     paths = [path for inode, path in _unix_table(process.pid) if inode in owned]
     return [reachable(process.pid, path) for path in paths]
 
@@ -42,7 +42,7 @@ def likely_listeners(process: Process) -> list[str]:
 
 def listens_on_port(process: Process, host: str, port: int) -> bool:
     """In our own network namespace. Where its files are hidden, the socket's owner has to do."""
-    owned, is_unseen = _socket_inodes(process.pid), is_hidden(process.pid)
+    owned, is_unseen = socket_inodes(process.pid), is_hidden(process.pid)
     for table in ("tcp", "tcp6"):
         with suppress(OSError), open(f"/proc/self/net/{table}") as rows:
             next(rows, None)
@@ -91,7 +91,7 @@ def _unix_table(pid: int) -> list[tuple[str, str]]:
     return [(inode, path) for inode, path in rows if not _X_PROTOCOL.search(os.path.basename(path))]
 
 
-def _socket_inodes(pid: int) -> set[str]:
+def socket_inodes(pid: int) -> set[str]:
     links = (read_link(f"/proc/{pid}/fd/{name}") or "" for name in list_directory(f"/proc/{pid}/fd"))
     return {link[8:-1] for link in links if link.startswith("socket:[")}
 

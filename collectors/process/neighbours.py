@@ -1,4 +1,4 @@
-"""The other processes on the box that do the most I/O and use the most CPU."""
+"""The other processes on the box that take the most CPU, I/O and memory."""
 
 import os
 import time
@@ -7,18 +7,20 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ...model.sample import Neighbour, NeighboursReading
-from ...system.procfs import cpu_seconds, io_bytes, list_directory, read_short, split_stat
+from ...system.procfs import cpu_seconds, io_bytes, list_directory, read_short, resident_bytes, split_stat
 from ..source import Context, Read, Source
 
 _KERNEL_THREAD = 0x200000  # Its work is done for some process, which would be counted twice.
 _COMPARABLE_S = 30.0
-_MOST = 2
+_MOST = 3
+_FIGURES = ("cores", "io_bytes_per_s", "resident_bytes")
 
 
 class _Totals(NamedTuple):
     name: str
     cpu_s: float
     io_bytes: int
+    resident_bytes: int
 
 
 class NeighboursReader:
@@ -33,15 +35,22 @@ class NeighboursReader:
         at, totals = self._last = time.monotonic(), _all_totals(server)
         if not before or at - then > _COMPARABLE_S:
             return None
-        rates = [
-            Neighbour(
-                key[0], new.name, (new.cpu_s - old.cpu_s) / (at - then), (new.io_bytes - old.io_bytes) / (at - then)
-            )
-            for key, new in totals.items()
-            if (old := before.get(key))
-        ]
-        largest = (sorted(rates, key=attrgetter(rate), reverse=True)[:_MOST] for rate in ("cores", "io_bytes_per_s"))
+        by_name: dict[str, list[Neighbour]] = {}
+        for key, new in totals.items():
+            if old := before.get(key):
+                cores, moved = (new.cpu_s - old.cpu_s) / (at - then), (new.io_bytes - old.io_bytes) / (at - then)
+                by_name.setdefault(new.name, []).append(Neighbour(key[0], new.name, cores, moved, new.resident_bytes))
+        groups = list(map(_summed, by_name.values()))
+        largest = (sorted(groups, key=attrgetter(figure), reverse=True)[:_MOST] for figure in _FIGURES)
         return NeighboursReading(at, tuple(dict.fromkeys(neighbour for top in largest for neighbour in top)))
+
+
+def _summed(alike: list[Neighbour]) -> Neighbour:
+    """Only those that work are counted, unless none does."""
+    busiest = max(alike, key=attrgetter("io_bytes_per_s", "cores", "resident_bytes"))
+    cores, moved, resident = (sum(map(attrgetter(figure), alike)) for figure in _FIGURES)
+    working = sum(bool(each.cores or each.io_bytes_per_s) for each in alike)
+    return Neighbour(busiest.pid, busiest.name, cores, moved, resident, working or len(alike))
 
 
 def _all_totals(server: int) -> dict[tuple[int, bytes], _Totals]:
@@ -50,7 +59,8 @@ def _all_totals(server: int) -> dict[tuple[int, bytes], _Totals]:
     for pid in map(int, filter(str.isdigit, list_directory("/proc"))):
         name, fields = split_stat(read_short(f"/proc/{pid}/stat"))
         if fields and pid not in (server, os.getpid()) and not int(fields[6]) & _KERNEL_THREAD:
-            totals[pid, fields[19]] = _Totals(name, cpu_seconds(fields), io_bytes(f"/proc/{pid}/io") or 0)
+            moved = io_bytes(f"/proc/{pid}/io") or 0
+            totals[pid, fields[19]] = _Totals(name, cpu_seconds(fields), moved, resident_bytes(fields))
     return totals
 
 

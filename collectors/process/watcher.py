@@ -9,16 +9,17 @@ from msgspec.structs import replace
 
 from ...model.sample import BlockedThread, ProcessReading, ThreadScan
 from ...model.stacks.waits import is_frozen
-from ...system.procfs import age_s, cpu_seconds, decode, io_bytes, read_short, split_stat
+from ...system.procfs import age_s, cpu_seconds, decode, io_bytes, read_short, resident_bytes, split_stat, status_field
 from ..budget import Budget
 from ..source import Context, Read, Source
 from .cgroups import Cgroups
 from .discovery import Process
 from .kernel_state import blocked_call, kernel_state, runs_of, thread_states
 from .mounts import mount_of_descriptor
+from .run_queue import RunQueueReader
 from .target import Target, TargetGone
 
-_MOST_BLOCKED = 64
+_MOST_BLOCKED, _A_QUEUE = 64, 2
 _LIMIT_VALID_S = 5.0
 
 
@@ -27,6 +28,7 @@ class ProcessWatcher:
         self._target: Target | None = None
         self._calm, self._close = Budget(0.002, burst_s=0.05), Budget(0.04, burst_s=0.4)
         self._limit: tuple[float, float | None] = (0, None)
+        self._run_queue = RunQueueReader()
 
     def read(self, process: Process, *, closely: bool) -> ProcessReading:
         try:
@@ -45,13 +47,13 @@ class ProcessWatcher:
         fields, at = split_stat(read_short("stat", target.directory))[1], time.monotonic()
         if not fields:
             raise TargetGone(target.pid)
-        moved = io_bytes("io", target.directory)
+        moved, status = io_bytes("io", target.directory), decode(read_short("status", target.directory))
         if at > self._limit[0]:
             self._limit = (at + _LIMIT_VALID_S, _cpu_limit(target.pid))
         budget, scan = self._close if closely else self._calm, None
         if budget.allows():
             began = time.thread_time()
-            scan = _scan(target)
+            scan = _scan(target, self._run_queue, closely)
             budget.spend(time.thread_time() - began)
         return ProcessReading(
             at,
@@ -63,6 +65,9 @@ class ProcessWatcher:
             cpu_limit=self._limit[1],
             io_bytes=moved,
             scan=scan,
+            resident_bytes=resident_bytes(fields) >> 20 << 20,  # Whole MiB change less often, and so record smaller.
+            swapped_bytes=next((int(kib) << 10 for kib in status_field(status, "VmSwap")[:1]), None),
+            major_faults=int(fields[9]),
         )
 
 
@@ -73,7 +78,7 @@ def _cpu_limit(pid: int) -> float | None:
     return None
 
 
-def _scan(target: Target) -> ThreadScan:
+def _scan(target: Target, run_queue: RunQueueReader, closely: bool) -> ThreadScan:
     states = thread_states(target)
     blocked: list[BlockedThread] = []
     for tid, name, state in states:
@@ -84,7 +89,9 @@ def _scan(target: Target) -> ThreadScan:
                 mount_of_descriptor(target.pid, descriptor) if descriptor is not None and is_frozen(kernel) else None
             )
             blocked.append(BlockedThread(tid, name, kernel, runs_of(target, tid), mount))
-    return ThreadScan(time.monotonic(), sum(state == "R" for _, _, state in states), tuple(blocked))
+    tids, runnable = [tid for tid, _, _ in states], [tid for tid, _, state in states if state == "R"]
+    waited = run_queue.read(target, tids, runnable) if closely or len(runnable) >= _A_QUEUE else None
+    return ThreadScan(time.monotonic(), len(runnable), tuple(blocked), waited)
 
 
 def _start(context: Context) -> Read:

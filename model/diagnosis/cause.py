@@ -50,11 +50,15 @@ class Cause(NamedTuple):
     probes: tuple[Probe, ...] = ()
     yields_to: tuple[str, ...] = ()
     """Causes that say the same more exactly."""
+    brings_about: tuple[str, ...] = ()
+    """Causes that follow it, where both are found, whatever their load."""
     storage: str | None = None
     is_vague: bool = False
     """An incident goes by another of its causes, if it has one."""
     is_tunable: bool = False
     """What mends its statement, if it has one, mends the trouble."""
+    is_else_insight: bool = False
+    """While no client is known to suffer from it, it is an insight. Its check may also say so, by the tier."""
 
     @property
     def is_alarm(self) -> bool:

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from ..events import NOTE
-from ..profile.moments import QPS
+from ..profile.moments import QPS, connections_of
 from ..text import duration, number
 from . import statement_wording, wording
 from .facts import Facts
 
 _VARIABLES_S, _LOG_S = 600.0, 30.0
 _MOST_CHANGES, _MOST_LINES = 3, 2
-_TIMES = 3
+_TIMES, _CROWD = 3, 16
 
 
 def what_changed(facts: Facts, statement: str | None) -> Iterator[str]:
@@ -31,6 +31,11 @@ def what_changed(facts: Facts, statement: str | None) -> Iterator[str]:
     qps, usual_qps = facts.now.rates.get(QPS), tick.baseline.rate(QPS)
     if qps and usual_qps is not None and qps >= max(10, _TIMES * usual_qps):
         yield f"Changed: queries rose to {number(qps)} a second from {number(usual_qps)}."
+    at_work = {number for number in connections_of(facts.clients) if number > 0}
+    newcomers = [number for number in at_work if not tick.baseline.is_settled(number)]
+    is_pooled = (logins := tick.baseline.rate("connections")) is not None and logins < 1
+    if is_pooled and len(newcomers) >= max(_CROWD, (_TIMES - 1) * (len(at_work) - len(newcomers))):
+        yield f"Changed: a spike of clients. {len(newcomers)} of the {len(at_work)} connections at work are new."
     # What a server logs as it starts is no news.
     uptime = facts.activity.counter("uptime")
     since = max(began - _LOG_S, tick.time - uptime + _LOG_S if uptime is not None and uptime > _LOG_S else 0)

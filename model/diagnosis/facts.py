@@ -16,7 +16,7 @@ from ..locks.roster import Roster
 from ..locks.thread_waits import ThreadWaits
 from ..locks.wait_graph import WaitGraph, metadata_lock_edges, row_lock_edges, surely_owned
 from ..profile.moments import QPS, Part, load_by, load_of
-from ..profile.samples import CLIENT, SessionSample
+from ..profile.samples import CLIENT, REPLICATION, SessionSample
 from ..profile.statements import normalised
 from ..profile.waits import wait_of_state
 from ..redo.headroom import Redo
@@ -34,6 +34,7 @@ _STUCK_S = 0.9
 _ESTABLISHED_S, _STILL = 2.5, 0.6
 _HARMLESS_WAITS = (waits.IDLE, waits.CPU, waits.SLEEP)
 _COMMIT_STATES = ("waiting for handler commit", "commit", "updating status", "query end")
+_STEADY_QPS, _DIP = 20, 0.85
 
 
 class Facts:
@@ -53,12 +54,11 @@ class Facts:
         self.sweep: StackDump | None = (
             tick.sweep if is_servers and self._is_fresh(tick.sweep_at, StackDump.stale_s) else None
         )
-        others = tick.neighbours
-        self.neighbours = others.busiest if others and self._is_fresh(others.at, others.stale_s) else ()
+        self.neighbours = others.busiest if (others := tick.fresh(tick.neighbours)) else ()
         self.limits = tick.limits if self._is_fresh(tick.limits.at, LimitsReading.stale_s) else Limits()
         self.replica = tick.replica
-        errors = tick.errors.rates if tick.errors and self._is_fresh(tick.errors.at, tick.errors.stale_s) else {}
-        self.errors = Counter(errors).most_common()
+        self.network, self.idle = tick.fresh(tick.network.reading), tick.fresh(tick.idle_time.latest)
+        self.errors = Counter(errors.rates if (errors := tick.fresh(tick.errors)) else {}).most_common()
         # A reading that reaches further back, as after a hang, tells of other times.
         reach_s = max(_READINGS_S, 2.5 * (tick.interval_s or 0))
         self.readings = [reading for reading in tick.load.digests if tick.time - reading.start <= reach_s]
@@ -66,6 +66,17 @@ class Facts:
 
     def _is_fresh(self, at: float | None, limit_s: float) -> bool:
         return at is not None and self.tick.at - at <= max(limit_s, 1.5 * (self.tick.interval_s or 0))
+
+    @property
+    def throughput_share(self) -> float | None:
+        """The queries a second, as a share of the baseline's."""
+        usual, qps = self.tick.baseline.rate(QPS), self.now.rates.get(QPS)
+        return qps / usual if qps is not None and usual and usual >= _STEADY_QPS else None
+
+    @property
+    def has_throughput_dipped(self) -> bool:
+        """Enough to look for the reason."""
+        return (share := self.throughput_share) is not None and share < _DIP
 
     @property
     def leniency(self) -> float:
@@ -138,6 +149,11 @@ class Facts:
     @cached_property
     def recent_clients(self) -> list[Part]:
         return self._of_clients(self.tick.recent.parts)
+
+    @cached_property
+    def appliers(self) -> list[Part]:
+        """The load of a replica's threads, without their waits for each other."""
+        return [part for part in self.now.parts if part.work.role == REPLICATION and part.wait != waits.COMMIT_ORDER]
 
     def _of_clients(self, sampled: Sequence[Part]) -> list[Part]:
         standbys = set(self.tick.baseline.standbys)

@@ -139,7 +139,7 @@ def completed(facts: Facts, finding: Finding, explained: Sequence[Symptom], clai
         for symptom in facts.suffered
         if symptom.kind == symptoms.FAILING or (symptom.kind == symptoms.BEHIND and symptom in explained)
     )
-    effects = [f"{symptom.phrase}." for symptom in told if finding.cause != UNKNOWN or symptom not in explained[:1]]
+    effects = [f"{symptom.phrase}." for symptom in told if not finding.summary.startswith(symptom.phrase)]
     return replace(
         finding,
         evidence=tuple(

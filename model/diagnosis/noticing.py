@@ -5,13 +5,13 @@ from functools import partial
 
 from ..message_masking import masked_message
 from ..profile.hiccups import Hiccup
-from ..profile.samples import REPLICATION
+from ..profile.moments import load_of
 from ..profile.standbys import SERVING_COUNTERS
 from ..profile.statements import STATEMENT_COUNTERS
 from ..replication import CONNECTING, FAILED, FALLING_BEHIND
 from ..replication import STOPPED as REPLICA_IS_STOPPED
 from ..text import counted, duration
-from ..waits import COMMIT_ORDER, ROW_LOCK
+from ..waits import ROW_LOCK
 from . import failures, rises, scans, slowness, symptoms
 from .cause import Threshold, Thresholds
 from .facts import Facts
@@ -26,11 +26,14 @@ THRESHOLDS = {
         0.01, "The time below which no statement is slow. For one that has begun to scan, a fifth of it"
     ),
     "failing_share": Threshold(0.25, "The share of a statement's calls, or of all statements, that fail"),
-    "lag_s": Threshold(3, "The lag of a replica that falls behind, beyond any delay that was asked for"),
+    "lag_s": Threshold(
+        3, "The lag of a replica that falls behind, now or within 10 s, beyond any delay that was asked for"
+    ),
 }
 COUNTERS = (*STATEMENT_COUNTERS, *SERVING_COUNTERS, *failures.COUNTERS)
 
 _HICCUP_SHARE, _MOST_OF_THE_TIME, _LONGEST_PERIOD_S = 0.2, 0.7, 10.0
+_ALWAYS_BUSY, _FORESIGHT_S = 0.8, 10.0
 
 
 def _gone(facts: Facts, _: Thresholds) -> Symptom | None:
@@ -119,10 +122,15 @@ def _replica(facts: Facts, thresholds: Thresholds) -> Symptom | None:
     if replica.state == CONNECTING and channel.error:
         phrase = f"{subject} has stopped, as the source cannot be reached"
         return Symptom(symptoms.REPLICA_STOPPED, phrase, evidence, STALLED, for_s=2)
-    lag_s = (channel.lag_s or 0) - channel.delay_s
-    if replica.state != FALLING_BEHIND or lag_s < thresholds["lag_s"]:
+    lag_s = max(channel.behind_s or 0, round(replica.receiver_behind_s))
+    # A receiver or appliers that are never idle and lose ground will get there in a few seconds.
+    is_losing = replica.pace is not None and (
+        bool(replica.receiver_behind_s) or load_of(facts.appliers) >= _ALWAYS_BUSY
+    )
+    soon_s = lag_s + _FORESIGHT_S * max(0.0, 1 - (replica.pace or 0)) * is_losing
+    if replica.state != FALLING_BEHIND or soon_s < thresholds["lag_s"]:
         return None
-    top = top_wait_of([part for part in facts.now.parts if part.work.role == REPLICATION and part.wait != COMMIT_ORDER])
+    top = top_wait_of(facts.appliers)
     return Symptom(
         symptoms.BEHIND,
         f"The replica is {duration(lag_s)} behind, and falls further",
@@ -138,6 +146,7 @@ _NOTICES: tuple[Callable[[Facts, Thresholds], Symptom | list[Symptom] | None], .
     _stopped,
     _unanswered,
     partial(slowness.denied_cpu, least_share=0.5),  # Then every other wait is for a thread that has no CPU.
+    slowness.crowded_out,
     _hiccups,
     slowness.held,
     rises.slower,

@@ -36,7 +36,7 @@ def plan_of(facts: Facts, verdict: Verdict) -> Plan:
         if (
             probe.when(facts, tuned(cause.name, cause.thresholds, facts.config))
             if probe.when
-            else cause.name in verdict.pending
+            else cause.name in verdict.pending or cause.name in verdict.warnings
         )
     }
     return replace(_general_plan(facts, verdict), **probes)

@@ -25,6 +25,7 @@ _FEWEST_STRAINED = 3
 _STALLED_S, _STUCK_S = 2.0, 1.0
 _BUSY, _SWAMPED, _THROTTLED = 0.85, 16, 0.08
 _NOTICED_MS, _LIKELY_CORES = 20, 8
+_LEAST_WAITING, _TIMES_ITS_WORK = 0.5, 3
 
 
 def _typical_s(facts: Facts, parts: Sequence[Part]) -> float | None:
@@ -157,6 +158,26 @@ def denied_cpu(facts: Facts, _: Thresholds, least_share: float = _THROTTLED) -> 
         return None
     phrase = f"Clients wait while the server is denied the CPU, in {share:.0%} of the scheduler's periods"
     return Symptom(symptoms.SLOWER, phrase, (), SLOW, cpu_top_wait(facts))
+
+
+def cores_denied(facts: Facts) -> float | None:
+    """How many of the server's threads wait for a core, if they wait far longer than they run, for other processes."""
+    process = facts.tick.process
+    cores, waiting = process.reading and process.reading.cpu_limit, process.cores_waiting
+    if not (facts.has_scan and cores and waiting) or process.cores_used is None or facts.now.rates.get(QPS) == 0:
+        return None
+    is_long = waiting >= facts.leniency * max(_LEAST_WAITING, _TIMES_ITS_WORK * process.cores_used)
+    host = facts.tick.host
+    busy = (host.cpu_pct or 0) / 100 * (host.reading.cores if host.reading else 0)
+    is_by_others = busy >= _BUSY * cores and process.cores_used < cores / 2 and not throttled_share(facts)
+    return waiting if is_long and is_by_others else None
+
+
+def crowded_out(facts: Facts, _: Thresholds) -> Symptom | None:
+    if (waiting := cores_denied(facts)) is None:
+        return None
+    phrase = f"On average {number(waiting)} of the server's threads wait for a core that other processes have"
+    return Symptom(symptoms.SLOWER, phrase, (), SLOW, cpu_top_wait(facts), max(1, round(waiting)))
 
 
 def short_of_cpu(facts: Facts, thresholds: Thresholds) -> Symptom | None:

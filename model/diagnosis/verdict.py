@@ -27,6 +27,7 @@ _PROXIED = (
     "dbtop talks to a proxy that numbers connections in its own way, where a KILL would hit another. "
     "Connect dbtop and your client to the server itself, or ask the holder's owner to finish."
 )
+_EFFECTS = {cause.name: cause.brings_about for cause in CAUSES}
 _OF_REPLICA = f"{UNKNOWN} on a replica"
 
 
@@ -102,9 +103,9 @@ def judge(verdict: Verdict, facts: Facts, faults: list[str]) -> Judgement:
             finding = None
             faults.append(fault(f"The rule for {cause.name}", error))
         old, new = (verdict.pending, pending) if cause.is_alarm else (verdict.warnings, warnings)
-        if cause.tier == Tier.INSIGHT:
-            insights |= {cause.name: finding} if finding else {}
-        elif followed := _followed(old.get(cause.name), finding, cause.for_s, facts):
+        if finding and finding.tier == Tier.INSIGHT:
+            insights[cause.name], finding = finding, None
+        if followed := _followed(old.get(cause.name), finding, cause.for_s, facts):
             new[cause.name] = followed
     for name, are_replicas in ((UNKNOWN, False), (_OF_REPLICA, True)):
         suffered = [symptom for symptom in facts.suffered if (symptom.kind in symptoms.OF_REPLICAS) == are_replicas]
@@ -113,20 +114,21 @@ def judge(verdict: Verdict, facts: Facts, faults: list[str]) -> Judgement:
         except Exception as error:
             faults.append(fault("The general finding", error))
     pending, warnings = _with_yielding(pending, pending, facts), _with_yielding(warnings, pending, facts)
-    findings = ranked(_shown(pending, facts))
+    findings = ranked(_shown(pending, facts), _EFFECTS)
     return Judgement(Verdict(pending, warnings), findings, _shown(warnings, facts), _news(insights.values(), findings))
 
 
 def _checked(cause: Cause, facts: Facts) -> Finding | None:
     explained = [symptom for symptom in facts.symptoms if symptom.is_among(cause.explains)] if cause.is_alarm else []
-    if cause.is_alarm and not (explained or cause.is_proof):
+    is_harmless = cause.is_alarm and not (explained or cause.is_proof)
+    if is_harmless and not cause.is_else_insight:
         return None
     if (finding := cause.check(facts, tuned(cause.name, cause.thresholds, facts.config))) is None:
         return None
-    finding = replace(finding, tier=cause.tier) if finding.tier is None else finding
-    finding = (
-        completed(facts, finding, explained, cause.explains) if cause.is_alarm else replace(finding, severity=SLOW)
-    )
+    tier = Tier.INSIGHT if is_harmless else cause.tier if finding.tier is None else finding.tier
+    finding = replace(finding, tier=tier)
+    is_alarm = tier < Tier.WARNING
+    finding = completed(facts, finding, explained, cause.explains) if is_alarm else replace(finding, severity=SLOW)
     return with_reason(facts, finding) if cause.is_tunable else finding
 
 
@@ -134,10 +136,10 @@ def _news(insights: Iterable[Finding], findings: Sequence[Finding]) -> tuple[Fin
     """One for each statement that no finding names, the largest first. One that tells its age says most."""
     named, news = {finding.statement for finding in findings if finding.statement}, []
     for insight in sorted(insights, key=lambda insight: -insight.duration_s):
-        if insight.statement not in named:
+        if insight.statement not in named and all(insight.cause != finding.cause for finding in findings):
             news.append(insight)
             named |= {insight.statement} if insight.statement else set()
-    return tuple(sorted(news, key=lambda insight: -insight.load))
+    return tuple(sorted(news, key=lambda insight: -insight.weight))
 
 
 def _followed(old: PendingFinding | None, finding: Finding | None, wanted: int, facts: Facts) -> PendingFinding | None:

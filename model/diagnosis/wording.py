@@ -25,7 +25,8 @@ def device(disk: Disk) -> str:
 
 
 def process(neighbour: Neighbour) -> str:
-    return f"{neighbour.name} (pid {neighbour.pid})"
+    more = f" with {neighbour.count - 1} more of that name" * (neighbour.count > 1)
+    return f"{neighbour.name} (pid {neighbour.pid}){more}"
 
 
 def blocked_threads(blocked: Sequence[Blocked]) -> list[str]:

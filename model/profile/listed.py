@@ -12,7 +12,6 @@ from .statements import normalised, takes_row_locks
 from .waits import is_committing, wait_of_state
 
 _REPLICATES = re.compile(r"slave|replica|wsrep|group_rpl|system user", re.IGNORECASE)
-_PORT = re.compile(r":\d+\Z")
 
 
 def is_at_work(session: Session) -> bool:
@@ -26,7 +25,7 @@ def row_of(
     if not session.is_client:
         role = REPLICATION if _REPLICATES.search(thread_name or f"{session.command} {session.user}") else BACKGROUND
     statement = normalised(session.query) if session.query else None
-    work = SessionInfo(role, statement, session.state, session.user, _PORT.sub("", session.host), session.db, program)
+    work = SessionInfo(role, statement, session.state, session.user, session.host_name, session.db, program)
     is_young = session.time_s < LASTING_S or role != CLIENT  # An applier's time is its lag.
     age_s, tags = 0 if is_young else session.time_s, tags_of(session.query or "")
     return SessionSample(work, session.id, session.tid or tid, age_s=age_s, tags=tags)

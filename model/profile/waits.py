@@ -6,6 +6,7 @@ from functools import lru_cache
 from .. import waits
 from ..stacks.folding import unfolded
 from ..stacks.names import basename
+from ..stacks.signatures import COMPRESSES_PAGES
 from ..stacks.sweep import NO_STACK
 from ..stacks.waits import known_wait, wait_by_place
 from .samples import DUMPED, SessionInfo, ThreadState
@@ -37,7 +38,7 @@ def wait_of_row(work: SessionInfo, thread: ThreadState | None) -> str:
     if thread is None:
         return wait_of_state(work.state) or _likely(work) or _by_state(work, "waiting") or waits.WORKING
     if thread.kernel.state == "R":
-        return wait_of_state(work.state) or waits.CPU
+        return wait_of_state(work.state) or (waits.COMPRESSION if _compresses(thread.stack) else waits.CPU)
     stack = NO_STACK if thread.stack is None else unfolded(thread.stack)
     wait = known_wait(stack, thread.kernel)
     if work.role == DUMPED and (work.statement is None or wait != waits.IN_INNODB):
@@ -56,6 +57,11 @@ def wait_of_row(work: SessionInfo, thread: ThreadState | None) -> str:
         return _by_state(work, "waiting") or wait_by_place(stack, thread.kernel)
     # Many other locks are built on those for metadata.
     return _by_state(work, "waiting for") or wait if wait == waits.METADATA_LOCK else wait
+
+
+@lru_cache(maxsize=1024)
+def _compresses(stack: str | None) -> bool:
+    return stack is not None and COMPRESSES_PAGES.search(stack) is not None
 
 
 def _by_state(work: SessionInfo, beginning: str = "") -> str | None:

@@ -118,7 +118,11 @@ SIGNATURES = (
         "wsrep::wsrep_provider_v26::commit_order_enter wsrep::wsrep_provider_v26::causal_read "
         "wsrep::wsrep_provider_v26::enter_toi",
     ),
-    Signature("RocksDB write stall", frames="rocksdb::WriteThread::AwaitState rocksdb::DBImpl::DelayWrite"),
+    Signature(waits.FLOW_CONTROL, frames="Flow_control_module::do_wait"),
+    Signature(
+        waits.WRITE_STALL,
+        frames="rocksdb::WriteThread::AwaitState rocksdb::WriteThread::LinkOne rocksdb::DBImpl::DelayWrite",
+    ),
     Signature(waits.LOGIN_DELAY, frames="connection_control::Connection_delay_action::conditional_wait"),
     Signature(waits.QUERY_CACHE, frames="Query_cache::try_lock Query_cache::lock Query_cache::lock_and_suspend"),
     Signature("replica stop", frames="terminate_slave_thread"),
@@ -162,6 +166,13 @@ SIGNATURES = (
         "handler::ha_index_prev handler::ha_index_first handler::ha_index_last handler::ha_index_next_same "
         "handler::ha_rnd_pos handler::multi_range_read_info_const handler::update_auto_increment",
     ),
+)
+
+# Of a folded stack. A stripped server shows only the library's function, below the handler's.
+COMPRESSES_PAGES = re.compile(
+    r"page_zip_(?:de)?compress|fil_page_(?:de)?compress|os_file_(?:de)?compress_page"
+    r"|\A(?=.*\b(?:deflate|inflate|LZ4_\w+|ZSTD_\w+)\b).*\bhandler::",
+    re.DOTALL,
 )
 
 # What takes a mutex or a latch, whichever it is.

@@ -83,6 +83,10 @@ class Tpcc:
             yield
             assert load.poll() is None
 
+    def more(self, clients):
+        """Further clients, whose timings are not kept."""
+        return running(*self._command, "-T", clients, "--ignore-error", "run", stdout=subprocess.DEVNULL)
+
     def figures(self, start, end):
         """go-tpc tells of intervals, and not of single transactions, so there is a mean but no median."""
         intervals = [interval[1:] for interval in list(self._intervals) if start <= interval[0] < end]

@@ -10,22 +10,18 @@ _GALERA = Path("/usr/lib/galera/libgalera_smm.so")
 
 
 @contextlib.contextmanager
-def replicating(flavour, *replica_options, datadir=None, has_shop=False):
+def replicating(flavour, *replica_options, datadir=None, has_shop=False, wrapper=()):
     """Yields both, once the replica applies."""
-    with Server(flavour, "--log-bin=binlog", "--binlog-format=ROW", port=free_port(), has_shop=has_shop) as source:
-        replica = Server(
-            flavour, "--server-id=2", "--relay-log=relay", *replica_options, datadir=datadir, has_shop=has_shop
-        )
+    both = {"has_shop": has_shop, "wrapper": wrapper}
+    with Server(flavour, "--log-bin=binlog", "--binlog-format=ROW", port=free_port(), **both) as source:
+        replica = Server(flavour, "--server-id=2", "--relay-log=relay", *replica_options, datadir=datadir, **both)
         with replica:
             source.sql("CREATE USER replica@'127.0.0.1'", "GRANT REPLICATION SLAVE ON *.* TO replica@'127.0.0.1'")
             if source.is_mariadb:
                 source.sql("DELETE FROM mysql.global_priv WHERE user = ''", "FLUSH PRIVILEGES")
                 word, change, start = "MASTER", "CHANGE MASTER TO", "START SLAVE"
             else:
-                # Both were copied from one template.
-                replica.kill()
-                (replica.datadir / "auto.cnf").unlink()
-                replica.start()
+                _give_own_uuid(replica)
                 word, change, start = "SOURCE", "CHANGE REPLICATION SOURCE TO", "START REPLICA"
             file, position = source.sql(f"SHOW {'MASTER' if source.is_mariadb else 'BINARY LOG'} STATUS")[0][:2]
             options = {
@@ -73,16 +69,30 @@ def cluster(flavour, *second_options, has_shop=False):
 
 
 @contextlib.contextmanager
-def group_member(flavour):
-    """Yields the only member of a replication group."""
+def group_member(flavour, *options, seed=None, has_shop=False):
+    """Yields the first member of a replication group, or one that joins the group of `seed`."""
     address = f"127.0.0.1:{free_port()}"
     options = (
         *("--log-bin=binlog", "--gtid-mode=ON", "--enforce-gtid-consistency", "--plugin-load-add=group_replication.so"),
-        *(f"--group-replication-local-address={address}", f"--group-replication-group-seeds={address}"),
+        *(f"--group-replication-local-address={address}", f"--group-replication-group-seeds={seed or address}"),
         *("--group-replication-group-name=aaaaaaaa-aaaa-aaaa-aaaa-aaaaaaaaaaaa", "--report-host=127.0.0.1"),
-        *("--group-replication-start-on-boot=OFF", "--group-replication-bootstrap-group=ON", "--relay-log=relay"),
-        "--group-replication-ip-allowlist=127.0.0.1",
+        *("--group-replication-start-on-boot=OFF", f"--group-replication-bootstrap-group={'OFF' if seed else 'ON'}"),
+        *("--group-replication-ip-allowlist=127.0.0.1", "--relay-log=relay", f"--server-id={2 if seed else 1}"),
+        *("--group-replication-recovery-get-public-key", *options),
     )
-    with Server(flavour, *options, port=free_port()) as member:
-        member.sql("START GROUP_REPLICATION")
+    with Server(flavour, *options, port=free_port(), has_shop=has_shop) as member:
+        if seed:
+            _give_own_uuid(member)
+        recovery = ("CREATE USER recovery IDENTIFIED BY 'lab'", "GRANT ALL ON *.* TO recovery")
+        member.sql("SET sql_log_bin = 0", *recovery, "START GROUP_REPLICATION USER='recovery', PASSWORD='lab'")
+        online = "SELECT MIN(MEMBER_STATE = 'ONLINE') FROM performance_schema.replication_group_members"
+        until(lambda: member.sql(online)[0][0], "the group's members to be online", 90)
+        member.group_address = address
         yield member
+
+
+def _give_own_uuid(server):
+    """Both were copied from one template."""
+    server.kill()
+    (server.datadir / "auto.cnf").unlink()
+    server.start()

@@ -35,6 +35,7 @@ def template(flavour, *, has_shop=False):
         return _with_shop(flavour)
     ready = CACHE / f"data-{flavour}"
     version = subprocess.check_output([program(flavour, "mysqld"), "--no-defaults", "--version"], text=True)
+    version = version.partition("Ver")[2]  # Without the path, which is another for a recording.
     stamp = ready.with_name(ready.name + ".version")
     if ready.exists() and stamp.exists() and stamp.read_text() == version:
         return ready

@@ -81,7 +81,8 @@ def test_thread_churn_leaks_nothing(behaviours):
 def test_tight_limits_lose_no_thread(behaviours, limit):
     root("for perf events")
     with ready(behaviours, "spin", 60) as target:
-        limited = [tool("prlimit"), limit, *without("ipc_lock")]
+        # The kernel's allowance for rings is shared by all processes of one real user, so this one has its own.
+        limited = [tool("prlimit"), limit, *without("ipc_lock"), "--ruid=64123"]
         threads = all_caught(target.pid, wrapper=limited)
     assert len({thread["tid"] for thread in threads if thread["complete"]}) == 61
 

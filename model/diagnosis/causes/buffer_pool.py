@@ -1,16 +1,21 @@
-"""The buffer pool has no free page to read into. It resembles disk or optimizer trouble."""
+"""The buffer pool is cold, or has no free page to read into. Either resembles disk or optimizer trouble."""
 
-from ...text import number, size
-from ...waits import FREE_PAGE
+from ...memory import POOL_FREE, POOL_PAGES
+from ...profile.moments import load_of
+from ...text import duration, number, size
+from ...waits import DISK_READ, FREE_PAGE
 from .. import wording
 from ..cause import Cause, Threshold, Thresholds
 from ..facts import Facts
 from ..finding import Finding, Tier
+from ..symptoms import STRAINED, top_wait_of
 
 _THRASHING_MISSES = 0.03  # Under one load, MariaDB 10.5 counts 18% and 11.8 counts 8%.
 _THRASHING_S = 2.0
 _FEWEST_RUNNING = 4
 _FEWEST_STACKS = 2
+_MOSTLY = 0.5
+_LOAD_STATUS = "innodb_buffer_pool_load_status"
 _COUNTERS = tuple(f"innodb_buffer_pool_{name}" for name in ("wait_free", "reads", "read_requests", "pages_total"))
 
 
@@ -42,7 +47,48 @@ def check(facts: Facts, thresholds: Thresholds) -> Finding | None:
     )
 
 
+def _cold(facts: Facts, thresholds: Thresholds) -> Finding | None:
+    """While pages are free none is evicted, so each read is of a page that the server has not yet needed."""
+    activity, top = facts.activity, top_wait_of(facts.clients, DISK_READ)
+    free, pages = activity.counter(POOL_FREE) or 0, activity.counter(POOL_PAGES)
+    reads = facts.now.rates.get("innodb_buffer_pool_reads", 0)
+    if not (pages and top and reads) or free < thresholds["free_share"] * pages or len(top.connections) < 2:
+        return None
+    if top.share < _MOSTLY / 2 or top.load < _MOSTLY:
+        return None
+    loading = activity.setting(_LOAD_STATUS) or ""
+    is_loading, uptime = loading.startswith(("Loading buffer", "Loaded")), activity.counter("uptime")
+    return Finding(
+        "cold_buffer_pool",
+        f"The buffer pool is cold: {free / pages:.0%} of it is empty, {duration(uptime)} after the server started.",
+        (
+            f"Clients wait for {number(reads)} pages a second. At that rate it fills in {duration(free / reads)}.",
+            *([f"The saved pool is being loaded: {loading}"] if is_loading else []),
+            *wording.sent_by(top),
+        ),
+        "Send it traffic gradually, and lift any limit on its disk until it is warm. "
+        + "SET GLOBAL innodb_buffer_pool_load_now=ON; reads the pages that it last saved. " * (not is_loading)
+        + "Keep a standby warm with reads.",
+        facts.held_threads,
+        object="buffer pool",
+        load=load_of(facts.clients),
+    )
+
+
 CAUSES = (
+    Cause(
+        "cold_buffer_pool",
+        _cold,
+        Tier.CAUSE,
+        "Several clients wait for reads while `free_share` of the buffer pool has never been used",
+        trap="The disk or its limit gets the blame",
+        for_s=2,
+        explains=(DISK_READ, STRAINED),
+        thresholds={"free_share": Threshold(0.25, "The share of the buffer pool that is free")},
+        counters=(POOL_FREE, _LOAD_STATUS),
+        brings_about=("io_throttled",),
+        is_else_insight=True,
+    ),
     Cause(
         "buffer_pool",
         check,

@@ -3,18 +3,25 @@
 from .. import noticing
 from ..finding import UNKNOWN
 from . import (
+    application,
     buffer_pool,
+    cluster,
     cpu,
     hiccups,
     hung_storage,
     insights,
+    jobs,
     limits,
     logins,
+    memory,
+    network,
     outages,
     purge,
     queues,
     redo,
+    replica_lag,
     replication,
+    rocksdb,
     row_locks,
     running_out,
     slow_storage,
@@ -24,7 +31,8 @@ from . import (
 )
 
 _SUBJECTS = (
-    *(outages, hung_storage, redo, limits, buffer_pool, slow_storage, replication),
+    *(outages, hung_storage, redo, memory, limits, buffer_pool, jobs, slow_storage, rocksdb),
+    *(replication, cluster, replica_lag, network, application),
     *(table_locks, row_locks, queues, logins, hiccups, tmp_tables, purge, statements, cpu, running_out, insights),
 )
 CAUSES = tuple(cause for subject in _SUBJECTS for cause in subject.CAUSES)

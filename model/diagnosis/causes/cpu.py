@@ -1,4 +1,4 @@
-"""Far more of the server's threads want a CPU than it can have."""
+"""The server wants more CPU than it gets, or spends it on compression."""
 
 from collections import Counter
 
@@ -6,30 +6,34 @@ from ...locks.roster import quoted
 from ...profile.moments import connections_of, load_of
 from ...profile.samples import CLIENT
 from ...text import counted, number
-from ...waits import ON_CPU
+from ...waits import COMPRESSION, ON_CPU
 from .. import wording
 from ..cause import Cause, Probe, Threshold, Thresholds
 from ..facts import Facts
 from ..finding import Finding, Tier
-from ..slowness import cpu_queue, cpu_top_wait
+from ..slowness import cores_denied, cpu_queue, cpu_top_wait
+from ..symptoms import STRAINED, top_wait_of
 
-_MAIN_SHARE, _MOST_NAMED = 0.25, 12
+_MAIN_SHARE, _MOST_NAMED, _LITTLE_LOAD = 0.25, 12, 0.2
 
 
 def check(facts: Facts, thresholds: Thresholds) -> Finding | None:
     process, host = facts.tick.process, facts.tick.host
     cores = process.reading and process.reading.cpu_limit
-    if not cpu_queue(facts, thresholds["latency_s"]) or not cores or process.cores_used is None:
+    denied = cores_denied(facts)
+    if not (denied or cpu_queue(facts, thresholds["latency_s"])) or not cores or process.cores_used is None:
         return None
     by_others = process.cores_used < cores / 2
     evidence = [
         f"The server uses {number(process.cores_used)} of {cores:g} cores; the host is {host.cpu_pct or 0:.0f}% busy."
     ]
+    if process.cores_waiting:
+        evidence.append(f"Each second, its threads wait {number(process.cores_waiting)} s in all for a core.")
     advice = "Find the costly queries in the connections and stacks, and fix them or run fewer at once."
     hog = max(facts.neighbours, key=lambda neighbour: neighbour.cores, default=None)
     if by_others and hog and hog.cores >= _MAIN_SHARE * cores:
         evidence.insert(0, f"{wording.process(hog)} uses {number(hog.cores)} cores.")
-        advice = f"Stop or slow {wording.process(hog)}, or run fewer queries at once."
+        advice = f"Stop {wording.process(hog)}, move it off this box, or limit it with a cgroup's CPU weight or quota."
     elif by_others:
         advice = "Find the other processes with `top` and stop them, or run fewer queries at once."
     commonest = Counter(quoted(session) for session in facts.active).most_common(1)
@@ -41,26 +45,79 @@ def check(facts: Facts, thresholds: Thresholds) -> Finding | None:
         listed = ", ".join(map(str, candidates[:_MOST_NAMED])) + " and more" * (len(candidates) > _MOST_NAMED)
         evidence.append(f"Connections {listed} have been in their statements for seconds.")
         advice = "If those statements can wait, end them with KILL QUERY, and cap their user's MAX_USER_CONNECTIONS."
+    effect = f"{process.runnable} threads want to run on {cores:g} core{'' if cores == 1 else 's'}"
+    if denied:
+        effect = f"the server waits for a core {denied / max(0.01, process.cores_used):.0f} times as long as it runs"
     return Finding(
         "cpu_saturated",
-        f"The CPU is saturated{', mostly by other processes' if by_others else ''}: "
-        f"{process.runnable} threads want to run on {cores:g} core{'' if cores == 1 else 's'}.",
+        f"The CPU is saturated{', mostly by other processes' if by_others else ''}: {effect}.",
         (*evidence, *facts.common_evidence()),
         advice,
-        process.runnable,
+        max(1, round(denied)) if denied else process.runnable,
         candidates=candidates[:_MOST_NAMED],
         statement=top.statement if candidates and not by_others else None,
     )
 
 
+def _steal(facts: Facts, thresholds: Thresholds) -> Finding | None:
+    host = facts.tick.host
+    if facts.tick.is_remote or (host.steal_pct or 0) < 100 * facts.leniency * thresholds["stolen_share"]:
+        return None
+    share = min(1.0, (host.steal_pct or 0) / (host.cpu_pct or 100))
+    return Finding(
+        "cpu_steal",
+        f"The hypervisor withholds {share:.0%} of the CPU time that this box asks for.",
+        (f"Steal time is {host.steal_pct:.0f}% of all cores.",),
+        "Check the instance's CPU credits or limit, or move it to a host or a type with cores of its own.",
+        object="hypervisor",
+        load=load_of(part for part in facts.clients if part.wait in ON_CPU),
+    )
+
+
+def _compression(facts: Facts, thresholds: Thresholds) -> Finding | None:
+    top, total = top_wait_of(facts.recent_clients, COMPRESSION), load_of(facts.recent_clients)
+    if top is None or top.load < max(_LITTLE_LOAD, thresholds["load_share"] * total):
+        return None
+    return Finding(
+        "page_compression",
+        f"{top.load / total:.0%} of the load is spent compressing and decompressing InnoDB's pages.",
+        tuple(wording.sent_by(top)),
+        "For writes, lower innodb_compression_level. For reads, enlarge the buffer pool, so that pages stay "
+        f"decompressed. Or rebuild {top.table or 'the table'} without compression.",
+        statement=top.statement,
+        object=top.table,
+        load=total,
+    )
+
+
 CAUSES = (
+    Cause(
+        "cpu_steal",
+        _steal,
+        Tier.CAUSE,
+        "Steal time is `stolen_share` of all cores",
+        trap="No process on the box has that time",
+        explains=(*ON_CPU, STRAINED),
+        thresholds={"stolen_share": Threshold(0.15, "The share of all CPU time that is stolen")},
+        is_else_insight=True,
+    ),
+    Cause(
+        "page_compression",
+        _compression,
+        Tier.CAUSE,
+        "`load_share` of the load is in the compression of pages",
+        trap="The plans are good",
+        explains=(*ON_CPU, STRAINED),
+        thresholds={"load_share": Threshold(0.4, "The share of the load")},
+        is_else_insight=True,
+    ),
     Cause(
         "cpu_saturated",
         check,
         Tier.RESOURCE,
         (
-            "Busy cores, two more runnable threads than cores, and queries that take `latency_s` or more. A process "
-            "that takes the cores is named"
+            "Busy cores, two more runnable threads than cores, and queries that take `latency_s` or more. Or the "
+            "server waits for a core three times as long as it runs. The processes that take the cores are named"
         ),
         trap="A busy server that answers promptly is no finding",
         explains=ON_CPU,

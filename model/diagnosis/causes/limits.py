@@ -7,6 +7,7 @@ from .. import symptoms, wording
 from ..cause import Cause, Threshold, Thresholds
 from ..facts import Facts
 from ..finding import STALLED, Finding, Tier
+from ..remedies import RAISE_MEMORY_LIMIT
 from ..slowness import throttled_share
 from ..symptoms import STRAINED
 
@@ -49,7 +50,7 @@ def _memory_limit(facts: Facts, thresholds: Thresholds) -> Finding | None:
             f"It is reached {number(memory.hits_per_s)} times a second, and {number(refaults)} pages are read again.",
             *wording.sent_by(facts.top_wait_in(*_WAITS)),
         ),
-        "Raise the limit where it is set: MemoryMax or MemoryHigh in the systemd unit, or the container's.",
+        RAISE_MEMORY_LIMIT,
         facts.held_threads,
         object=memory.limit.file,
     )
@@ -133,6 +134,7 @@ CAUSES = (
         trap="The host has memory to spare",
         explains=(*_WAITS, STRAINED),
         thresholds={"refaults_per_s": Threshold(200, "Evicted pages that are read again")},
+        yields_to=("swapping", "out_of_memory"),
     ),
     Cause(
         "task_limit",

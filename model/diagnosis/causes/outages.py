@@ -5,11 +5,12 @@ import shlex
 
 from ...events import ERROR
 from ...stacks.names import stack_names
-from ...text import duration
+from ...text import duration, size
 from .. import symptoms, wording
 from ..cause import Cause, Thresholds
 from ..facts import Facts
 from ..finding import STALLED, Finding, Tier
+from ..remedies import RAISE_MEMORY_LIMIT
 
 _RECOVERS = re.compile("crash recovery|not shutdown normally", re.IGNORECASE)
 _SHUTS_DOWN = re.compile("shutdown", re.IGNORECASE)
@@ -38,7 +39,7 @@ def _crash_recovery(facts: Facts, _: Thresholds) -> Finding | None:
     return Finding(
         "crash_recovery",
         f"The server crashed, and has been in crash recovery for {duration(round(reading.starting_s or 0))}.",
-        tuple(evidence),
+        (*evidence, *_killed_for_memory(facts)[:1]),
         "Wait: another restart only begins the recovery again. For why it ended, read the error log and `dmesg`.",
         severity=STALLED,
     )
@@ -58,7 +59,24 @@ def _server_down(facts: Facts, _: Thresholds) -> Finding | None:
     advice = "Read the error log, and `dmesg` for the OOM killer. Then start it, unless its supervisor does."
     if tick.process.pid:
         advice = "Wait for it to start or stop, and follow the error log."
+    if killed := _killed_for_memory(facts):
+        summary = "The server is down: the kernel has killed it for want of memory."
+        advice = RAISE_MEMORY_LIMIT if tick.memory.limit_file else "Find what else takes the box's memory."
+        advice += " Or lower innodb_buffer_pool_size. Then start it, unless its supervisor does."
+        return Finding("server_down", summary, killed, advice, severity=STALLED, object=tick.memory.limit_file)
     return Finding("server_down", f"{symptom.phrase}.", tuple(evidence), advice, severity=STALLED)
+
+
+def _killed_for_memory(facts: Facts) -> tuple[str, ...]:
+    """The evidence for it. The kernel counts such kills, but tells only its log whom it killed."""
+    killed_at, memory = facts.tick.host.oom_killed_at, facts.tick.memory
+    if killed_at is None or abs(facts.tick.at - facts.troubled_s - killed_at) > _BURST_S:
+        return ()
+    return (
+        "The OOM killer ended a process just as the server went. `dmesg` has its report.",
+        *([f"The server last had {size(memory.marks[-1].used)}."] if memory.marks else []),
+        *([f"Its cgroup's limit is in {memory.limit_file}"] if memory.limit_file else []),
+    )
 
 
 def _cgroup_frozen(facts: Facts, _: Thresholds) -> Finding | None:
@@ -90,7 +108,7 @@ CAUSES = (
         "server_down",
         _server_down,
         Tier.OUTAGE,
-        "A server that was up takes no connection. Its last errors are the evidence",
+        "A server that was up takes no connection. Its last errors, or a kill for want of memory, are the evidence",
         for_s=2,
         explains=(symptoms.GONE,),
         yields_to=("crash_recovery",),

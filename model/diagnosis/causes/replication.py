@@ -1,18 +1,12 @@
-"""Replicas and clusters."""
+"""Replication that has stopped, or that holds up the source."""
 
-import math
-import re
-
-from ...activity import Activity
-from ...profile.samples import REPLICATION
 from ...replication import CONNECTING, STOPPED, start_statement
-from ...text import counted, duration, number
+from ...text import counted, duration
 from ...waits import SEMI_SYNC
 from .. import symptoms, wording
-from ..cause import Cause, Threshold, Thresholds
+from ..cause import Cause, Thresholds
 from ..facts import Facts
-from ..finding import SLOW, STALLED, Finding, Tier
-from ..slowness import OWN_WORK
+from ..finding import STALLED, Finding, Tier
 
 _PREFIXES = [f"rpl_semi_sync_{role}" for role in ("source", "master")]
 _COUNTERS = tuple(f"{prefix}_{name}" for prefix in _PREFIXES for name in ("clients", "wait_sessions", "yes_tx"))
@@ -48,42 +42,6 @@ def _semi_sync(facts: Facts, _: Thresholds) -> Finding | None:
         facts.held_threads,
         sessions[0].time_s if sessions else 0,
         severity=STALLED,
-    )
-
-
-_PAUSED, _SENT, _QUEUE = "wsrep_flow_control_paused_ns", "wsrep_flow_control_sent", "wsrep_local_recv_queue"
-_INTERVAL, _NODES, _APPLIERS = "wsrep_flow_control_interval", "wsrep_cluster_size", "wsrep_applier_threads"
-_GALERAS_LIMIT = 16
-
-
-def _limit(activity: Activity) -> float:
-    """The queue at which this node asks for a pause. Where it does not say, gcs.fc_limit's default is scaled."""
-    bounds = re.findall(r"\d+", activity.setting(_INTERVAL) or "")
-    return int(bounds[-1]) if bounds else _GALERAS_LIMIT * math.sqrt(activity.counter(_NODES) or 1)
-
-
-def _flow_control(facts: Facts, thresholds: Thresholds) -> Finding | None:
-    """A Galera node that lags pauses the writes of all. The fault is rarely on the node where clients wait."""
-    rates, activity = facts.now.rates, facts.activity
-    paused = min(1.0, rates.get(_PAUSED, 0) / 1e9)
-    if paused < thresholds["paused_share"]:
-        return None
-    queue = activity.counter(_QUEUE) or 0
-    is_ours = rates.get(_SENT) or queue >= _limit(activity)
-    threads = _APPLIERS if activity.setting(_APPLIERS) else "wsrep_slave_threads"
-    advice = f"Run dbtop on the node whose {_QUEUE} is long. wsrep_desync=ON there lets the others go on."
-    return Finding(
-        "flow_control",
-        f"Galera flow control pauses writes {paused:.0%} of the time, as {'this' if is_ours else 'another'} node lags: "
-        f"{wording.waiting(facts.held_threads)} for it.",
-        (
-            f"This node has {queue} write sets to apply, and asks for {number(rates.get(_SENT, 0))} pauses a second.",
-            f"The cluster has {activity.counter(_NODES)} nodes.",
-        ),
-        f"See what holds up this node's appliers, or raise {threads}." if is_ours else advice,
-        facts.held_threads,
-        object="this node" if is_ours else "another node",
-        tier=Tier.SYMPTOM if is_ours else None,
     )
 
 
@@ -128,33 +86,6 @@ def _replica_off(facts: Facts, _: Thresholds) -> Finding | None:
     return Finding("replica_off", summary, ("There is no error.",), advice, object=replica.channel.source)
 
 
-_SEARCHES = re.compile(
-    r"do_(?:scan|table_scan|hash_scan)_and_update|next_record_scan|ha_(?:rnd|index)_next\w*\n\S*find_row"
-)
-_TABLE = re.compile(r"on table `(.+)`")
-_MOSTLY = 0.5
-
-
-def _replica_no_key(facts: Facts, _: Thresholds) -> Finding | None:
-    """Row-based replication of a table without a key: the applier searches the table for every row."""
-    symptom = facts.suffers(symptoms.BEHIND)
-    if symptom is None or symptom.top_wait is None or symptom.top_wait.wait not in OWN_WORK:
-        return None
-    stacks, states = facts.working_stacks(REPLICATION), [row.work.state or "" for row in facts.recent_rows(REPLICATION)]
-    searching = [bool(_SEARCHES.search(stack)) for stack in stacks] or ["find_row" in state for state in states]
-    if sum(searching) <= _MOSTLY * len(searching):
-        return None
-    table = next((found[1] for state in states if (found := _TABLE.search(state))), None)
-    return Finding(
-        "replica_no_key",
-        f"{symptom.phrase}: it searches {table or 'a table'} for each row that it changes.",
-        (f"The applier was looking for a row in {sum(searching)} of {len(searching)} samples.",),
-        "Give that table a primary key on the source. The transaction under way has to finish as it is.",
-        severity=SLOW,
-        object=table,
-    )
-
-
 CAUSES = (
     Cause(
         "semi_sync",
@@ -166,17 +97,6 @@ CAUSES = (
         is_proof=True,
         counters=_COUNTERS,
         variables=_VARIABLES,
-    ),
-    Cause(
-        "flow_control",
-        _flow_control,
-        Tier.CAUSE,
-        "Galera pauses writes. It says whether this node lags or another",
-        trap="The fault is rarely where clients wait",
-        for_s=2,
-        thresholds={"paused_share": Threshold(0.3, "The share of the time for which writes are paused")},
-        counters=(_PAUSED, _SENT, _QUEUE, _NODES, _INTERVAL),
-        variables=(_APPLIERS,),
     ),
     Cause(
         "replica_stopped",
@@ -193,13 +113,5 @@ CAUSES = (
         Tier.WARNING,
         "Replication is set up, and was stopped without an error before dbtop began",
         for_s=2,
-    ),
-    Cause(
-        "replica_no_key",
-        _replica_no_key,
-        Tier.SYMPTOM,
-        "The replica falls behind, and its applier searches for each row",
-        for_s=3,
-        explains=(symptoms.BEHIND,),
     ),
 )

@@ -86,9 +86,9 @@ def warm_up(server):
 
 
 @contextlib.contextmanager
-def open_shop(server, scale=1.0):
+def open_shop(server, scale=1.0, through=None):
     warm_up(server)
-    shop = Shop(server, scale)
+    shop = Shop(through or server, scale)
     try:
         until(lambda: all(group.turns for group in shop.groups), "the shop's first requests", 60)
         yield shop

@@ -1,20 +1,12 @@
 """Slowdowns from post-mortems and common practice, and healthy loads that look like them."""
 
-from . import box, failing, healthy, inside, locks, on_outside, pairs, replication, reported, statements, storage
+import importlib
+import pkgutil
+
 from .staging import SLOWDOWNS, staged
 
-__all__ = [
-    "SLOWDOWNS",
-    "box",
-    "failing",
-    "healthy",
-    "inside",
-    "locks",
-    "on_outside",
-    "pairs",
-    "replication",
-    "reported",
-    "staged",
-    "statements",
-    "storage",
-]
+for _module in pkgutil.iter_modules(__path__):
+    if _module.name != "judging":  # Each of the others declares some.
+        importlib.import_module(f"{__name__}.{_module.name}")
+
+__all__ = ["SLOWDOWNS", "staged"]

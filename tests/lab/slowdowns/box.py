@@ -14,6 +14,7 @@ from ..disks import delayed
 from ..needs import until
 from ..programs import ROOT
 from ..servers import redo_options, template
+from .resources import in_memory_cgroup
 from .staging import MARIADB, slowdown
 
 
@@ -53,8 +54,7 @@ def bursty_quota(lab):
 
 @slowdown("memory_limit", "disk read|CPU", says="memory.limit_in_bytes", needs_past=True)
 def memory_limit(lab):
-    group = lab.keep(cgroup("memory"))
-    inside = ("sh", "-c", f'echo $$ >{group}/cgroup.procs; exec "$@"', "-")
+    group, inside = in_memory_cgroup(lab)
     server = lab.serve("--innodb-buffer-pool-size=32M", wrapper=inside)
     server.session(
         "CREATE TABLE big (id INT PRIMARY KEY, k INT, pad CHAR(250), more CHAR(250), KEY (k)) "

@@ -94,12 +94,15 @@ def mistakes(name, records, began, roots, *, has_causes=True, within_s=WITHIN_S,
         return [
             f"{f['severity']}, {f['kill']}: {f['summary']}" for f in findings if f["severity"] != "slow" or f["kill"]
         ]
-    if slowdown.cause is None:
+    if slowdown.cause is None and (findings or not slowdown.insight):
         return [f"a false alarm: {finding['summary']}" for finding in findings]
     due = max(record["time"] for record in records if record["time"] <= began + within_s)
     late = [(record["findings"] or [None])[0] for record in records if record["time"] >= due]
+    firsts = [[*record["findings"], *record["insights"], {}][0] for record in records if record["time"] >= due]
+    if slowdown.insight and (is_cold or slowdown.cause is None):
+        wanted = slowdown.insight if has_causes else ".*"
+        return wrong + [f"first is {first}" for first in firsts if not re.fullmatch(wanted, first.get("cause", ""))]
     if is_cold and slowdown.is_cold_an_insight:
-        firsts = [[*record["findings"], *record["insights"], {}][0] for record in records if record["time"] >= due]
         return wrong + [f"first is {first}" for first in firsts if not _is(slowdown.statement, first.get("statement"))]
     for record in (record for record in records if record["time"] >= due):
         wrong += [

@@ -16,7 +16,7 @@ def scan(flavours, statement, says, cause="full_scan"):
     return outside(flavours, cause, says, statement=statement, is_cold_an_insight=True)
 
 
-def _start(lab, application, *options, **more):
+def start(lab, application, *options, **more):
     lab.server = lab.keep(application(lab.flavour, *options, **more))
     lab.watched = lab.server.application
     return lab.watched
@@ -56,7 +56,7 @@ def tpcc_orphaned_xa(lab):
 
     https://github.com/actiontech/dble/issues/1084
     """
-    _start(lab, tpcc, clients=4)
+    start(lab, tpcc, clients=4)
     yield
     change = "UPDATE district SET d_tax = d_tax + 0.0001 WHERE d_w_id = 1 AND d_id = 3"
     _run(lab, "XA START 'tax'", change, "XA END 'tax'", "XA PREPARE 'tax'")
@@ -70,7 +70,7 @@ def tpcc_archive_by_insert_select(lab):
     https://www.besthub.dev/articles/why-insert-select-can-lock-your-table-and-how-an-index-saves-the-day-5500ba45041a
     """
     archive = ("CREATE TABLE order_record LIKE orders", "ALTER TABLE order_record ADD paid DATETIME")
-    _start(lab, tpcc, clients=4, prepare=archive)
+    start(lab, tpcc, clients=4, prepare=archive)
     yield
     paid = "SELECT MAX(h_date) FROM history WHERE h_c_d_id = o_d_id AND h_c_id = o_c_id"
     lab.culprit = _launch(lab, f"INSERT INTO order_record SELECT orders.*, ({paid}) FROM orders WHERE o_carrier_id > 0")
@@ -83,7 +83,7 @@ def tpcc_group_commit_delay(lab):
 
     https://www.codeprj.com/zh/blog/927d671.html
     """
-    _start(lab, tpcc, "--log-bin=binlog", clients=4)
+    start(lab, tpcc, "--log-bin=binlog", clients=4)
     yield
     _run(lab, "SET GLOBAL binlog_group_commit_sync_delay = 50000")
     yield
@@ -95,7 +95,7 @@ def tpcc_reports_take_innodb_slots(lab):
 
     https://www.chatdba.com/blog/how-innodb-thread-concurrency-caused-database-abnormalities
     """
-    _start(lab, tpcc, "--innodb-thread-concurrency=2")
+    start(lab, tpcc, "--innodb-thread-concurrency=2")
     yield
     sold = "SELECT SUM(ol_quantity) FROM order_line WHERE ol_i_id = i_id"
     for least in (10, 30, 50):
@@ -110,7 +110,7 @@ def tpcc_alter_waits_on_child_table(lab):
     https://techqa.club/v/q/mysql-8-metadata-locks-on-foreign-key-tables-during-alter-64346002
     """
     child = "CREATE TABLE review (id INT PRIMARY KEY, i_id INT, FOREIGN KEY (i_id) REFERENCES item (i_id))"
-    _start(lab, tpcc, clients=4, prepare=[child, "INSERT INTO review SELECT i_id, i_id FROM item LIMIT 100"])
+    start(lab, tpcc, clients=4, prepare=[child, "INSERT INTO review SELECT i_id, i_id FROM item LIMIT 100"])
     yield
     lab.culprit = _leave_open(lab, "START TRANSACTION READ ONLY", "SELECT * FROM review")
     _launch(lab, "ALTER TABLE item ADD i_weight INT")
@@ -124,21 +124,21 @@ def tpcc_queue_of_unpurged_rows(lab):
     https://jfg-mysql.blogspot.com/2026/03/mind-the-innodb-purge-on-queue-or-row-deletion-job-else-slow-queries.html
     """
     backlog = "INSERT INTO new_order SELECT CAST(seq AS SIGNED) - 1000001, 1, 1 FROM seq_1_to_1000000"
-    _start(lab, tpcc, prepare=[backlog])
+    start(lab, tpcc, prepare=[backlog])
     lab.culprit = _leave_open(lab, "BEGIN", "SELECT COUNT(*) FROM district")
     yield
     _run(lab, "DELETE FROM new_order WHERE no_w_id = 1 AND no_d_id = 1 AND no_o_id < 0")
     yield
 
 
-@scan(MARIADB, "UPDATE customer_totals .*", "no index serves it")
+@scan(MARIADB, "UPDATE customer_totals .*", "(?i)no index.* serves it")
 def tpcc_trigger_scans_summary(lab):
     """A new trigger keeps totals in a table that has no index, so a one-row INSERT scans it.
 
     https://flylib.com/books/en/1.142.1/576_trigger_overhead.html
     """
     totals = "CREATE TABLE customer_totals SELECT c_w_id, c_d_id, c_id, c_ytd_payment AS total FROM customer"
-    _start(lab, tpcc, prepare=[totals])
+    start(lab, tpcc, prepare=[totals])
     yield
     _run(
         lab,
@@ -155,7 +155,7 @@ def tpcc_durable_commits(lab):
     https://ahelpme.com/tag/sync_binlog/
     """
     disk = lab.disk(500)
-    _start(lab, tpcc, f"--log-bin={disk.mount}/binlog", "--sync-binlog=0", clients=4)
+    start(lab, tpcc, f"--log-bin={disk.mount}/binlog", "--sync-binlog=0", clients=4)
     lab.keep(throttled(lab.server.pid, disk, 100))
     yield
     _run(lab, "SET GLOBAL sync_binlog = 1")
@@ -168,7 +168,7 @@ def wp_autoload_bloat(lab):
 
     https://wp-maintenance.pro/blog/wp-options-autoload-bloat
     """
-    _start(lab, wordpress)
+    start(lab, wordpress)
     yield
     rows = "SELECT CONCAT('_transient_feed_', seq), REPEAT(MD5(seq), 16), 'yes' FROM seq_1_to_60000"
     _run(lab, f"INSERT INTO wp_options (option_name, option_value, autoload) {rows}")
@@ -183,7 +183,7 @@ def wp_transients_deleted_by_pattern(lab):
     """
     rows = f"SELECT CONCAT('_transient_', MD5(n)), MD5(n), 'no' FROM {_numbers(100)}"
     fill = f"INSERT INTO wp_options (option_name, option_value, autoload) {rows}"
-    site = _start(lab, wordpress, prepare=[fill, "ANALYZE TABLE wp_options"])
+    site = start(lab, wordpress, prepare=[fill, "ANALYZE TABLE wp_options"])
     yield
     delete = r"DELETE FROM wp_options WHERE option_name LIKE '\_transient\_%\_v$version'"
     site.add_plugin("sitemap", f'$version = mt_rand(); $wpdb->query("{delete}");')
@@ -198,7 +198,7 @@ def wp_migration_drops_index(lab):
     """
     rows = f"SELECT {POSTS} + 100 + seq DIV 20, CONCAT('field_', seq % 20), MD5(seq) FROM seq_1_to_400000"
     fill = f"INSERT INTO wp_postmeta (post_id, meta_key, meta_value) {rows}"
-    _start(lab, wordpress, prepare=[fill, "ANALYZE TABLE wp_postmeta"])
+    start(lab, wordpress, prepare=[fill, "ANALYZE TABLE wp_postmeta"])
     yield
     _run(lab, "ALTER TABLE wp_postmeta DROP INDEX post_id")
     yield
@@ -216,7 +216,7 @@ def wp_table_checks_on_shared_host(lab):
         *(f"CREATE TABLE {table} (id INT PRIMARY KEY)" for table in tables),
         "GRANT SELECT ON `site%`.* TO blog@localhost",
     ]
-    site = _start(lab, wordpress, prepare=prepare)
+    site = start(lab, wordpress, prepare=prepare)
     yield
     check = "SELECT table_name FROM information_schema.TABLES WHERE table_name = '$table' LIMIT 1"
     site.add_plugin("cache", f'foreach ({tables} as $table) $wpdb->get_var("{check}");')
@@ -229,7 +229,7 @@ def wp_myisam_reader_then_writer(lab):
 
     https://github.com/osTicket/osTicket/issues/3797
     """
-    _start(lab, wordpress, prepare=["ALTER TABLE wp_posts ENGINE = MyISAM"])
+    start(lab, wordpress, prepare=["ALTER TABLE wp_posts ENGINE = MyISAM"])
     yield
     mentions = "wp_posts a JOIN wp_posts b ON b.post_content LIKE CONCAT('%', a.post_name, '%')"
     lab.culprit = _launch(lab, f"SELECT a.ID, COUNT(*) FROM {mentions} GROUP BY a.ID")
@@ -246,7 +246,7 @@ def wp_comment_count_stampede(lab):
     columns = "comment_post_ID, comment_author, comment_content, comment_type, comment_date, comment_date_gmt"
     rows = f"SELECT {POSTS} + 100 + n DIV 5, 'shop', MD5(n), IF(n % 4, 'order_note', 'review'), @day, @day"
     fill = f"INSERT INTO wp_comments ({columns}) {rows} FROM {_numbers(200)}"
-    site = _start(lab, wordpress, prepare=["SET @day = '2020-01-01'", fill, "ANALYZE TABLE wp_comments"])
+    site = start(lab, wordpress, prepare=["SET @day = '2020-01-01'", fill, "ANALYZE TABLE wp_comments"])
     count = "SELECT comment_approved, COUNT(*) FROM wp_comments WHERE comment_type != 'order_note' GROUP BY 1"
     site.comment_share = 0
     site.add_plugin(
@@ -271,7 +271,7 @@ def wp_upgrade_copies_visitor_table(lab):
         f"INSERT INTO wp_visitor SELECT n, MD5(n), SHA1(n), SHA2(n, 256) FROM {_numbers(700)} ORDER BY n",
         "ALTER TABLE wp_visitor ADD KEY (ip), ADD KEY (agent), ADD KEY (referrer)",
     ]
-    site = _start(lab, wordpress, prepare=prepare)
+    site = start(lab, wordpress, prepare=prepare)
     site.add_plugin("visits", "$wpdb->insert('wp_visitor', ['ip' => md5(mt_rand()), 'agent' => sha1(mt_rand())]);")
     yield
     lab.culprit = _launch(lab, "ALTER TABLE wp_visitor MODIFY ID BIGINT NOT NULL AUTO_INCREMENT")

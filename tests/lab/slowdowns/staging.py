@@ -11,7 +11,9 @@ from ..builds import MAIN_FLAVOURS
 from ..clients import ROWS, USUAL, Clients
 from ..disks import LoopDisk
 from ..needs import GUEST_TEMPLATE, until
+from ..networks import CLIENT, SERVER, Afar, two_hosts
 from ..servers import Server, run_sql
+from ..shop.schema import USERS
 from ..shop.traffic import open_shop
 
 MYSQL, MARIADB = ("mysql-8.4",), ("mariadb",)
@@ -37,6 +39,8 @@ class Slowdown:
     lasts_s: float = 8
     is_cold_an_insight: bool = False
     """A dbtop that starts during it need only name the statement, in its first finding or insight."""
+    insight: str | None = None
+    """A pattern for the cause of the first finding or insight, where a late dbtop needs no more, or nobody is hurt."""
     together: tuple = ()
     """Causes that must all be found."""
 
@@ -71,8 +75,18 @@ class Lab:
             self.open_shop(server)
         return server
 
-    def open_shop(self, server):
-        self.shop = self.keep(open_shop(server, self.scale))
+    def open_shop(self, server, through=None):
+        self.shop = self.keep(open_shop(server, self.scale, through))
+
+    def serve_afar(self, *options):
+        """The shop's clients are on another host. Returns both hosts, and what connects more clients from there."""
+        near, far = self.keep(two_hosts())
+        options = (f"--bind-address={SERVER}", "--skip-name-resolve", *options)
+        server = self.adopt(self.keep(Server(self.flavour, *options, has_shop=True, port=3306, wrapper=near.wrapper)))
+        for user in (*USERS, "app"):
+            server.sql(f"CREATE USER {user}@'{CLIENT}'", f"GRANT ALL ON *.* TO {user}@'{CLIENT}'")
+        self.open_shop(server, through := Afar(far, server.port))
+        return near, far, through
 
     def shop_clients(self, *arguments):
         self.watched = self.shop.clients(*arguments)
