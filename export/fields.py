@@ -22,7 +22,7 @@ from ..model.streams import DATED, UNDATED
 from ..model.text import UNKNOWN, counted, duration, latency, number, size
 from ..model.tick import Tick
 
-_DAY_S = 86_400
+_DAY_S, _NOTABLY_IDLE = 86_400, 2
 
 
 class Column(NamedTuple):
@@ -98,7 +98,9 @@ def hiccup_text(hiccup: Hiccup) -> str:
 def replica_text(replica: Replica) -> str:
     lag_s, delay_s = replica.channel.lag_s, replica.channel.delay_s
     behind = f", {duration(lag_s)} behind" if lag_s else ""
-    return f"replica {replica.state}{behind}{f', with a set delay of {duration(delay_s)}' if delay_s else ''}"
+    delay = f", with a set delay of {duration(delay_s)}" if delay_s else ""
+    outlook = f", and there in about {duration(round(left_s))}" if (left_s := replica.catches_up_in_s) else ""
+    return f"replica {replica.state}{behind}{delay}{outlook}"
 
 
 def filesystem_text(filesystem: Filesystem) -> str:
@@ -160,6 +162,7 @@ def load_text(tick: Tick) -> str:
     parts = (
         f"{number(load.now)} now",
         load.usual is not None and f"usual {number(load.usual)}",
+        (idle := tick.idle_in_transaction or 0) >= _NOTABLY_IDLE and f"besides {idle:.0f} idle in a transaction",
         latency_s and f"{latency(latency_s)} a statement",
     )
     return ", ".join(part for part in parts if part)

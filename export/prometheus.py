@@ -72,6 +72,11 @@ def _server(tick: Tick) -> Iterator[tuple[str, str, Iterable[_Series]]]:
     if tick.link.state == "ok":
         yield "queries_per_second", "Queries, without dbtop's own.", [({}, tick.activity.qps)]
         yield "running_threads", "Connections with a statement under way.", [({}, tick.activity.running)]
+    yield (
+        "resident_bytes",
+        "The server's memory.",
+        [({}, tick.process.reading.resident_bytes if tick.process.reading else None)],
+    )
     free = {(fs.mount, ",".join(fs.roles)): fs.free for fs in tick.filesystems}
     yield "filesystem_free_bytes", "Free space.", [({"mount": m, "roles": r}, n) for (m, r), n in free.items()]
 
@@ -83,6 +88,7 @@ def _clients(tick: Tick) -> Iterator[tuple[str, str, Iterable[_Series]]]:
         lengths = [hiccup.duration_s for hiccup in tick.hiccups.recent if tick.time - hiccup.end <= _HICCUPS_S]
         yield "hiccups", "Stalls too short for a finding, in the last minute.", [({}, len(lengths))]
         yield "hiccup_seconds", "The time that they took.", [({}, sum(lengths))]
+    yield "idle_in_transaction", "Connections between two statements of one.", [({}, tick.idle_in_transaction)]
     if replica := tick.replica:
         yield "replication_lag_seconds", "Of the channel that is worst off.", [({}, replica.channel.lag_s)]
         yield "replication_delay_seconds", "The part of that lag that was asked for.", [({}, replica.channel.delay_s)]

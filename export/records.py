@@ -4,16 +4,18 @@ import json
 from typing import Any
 
 from msgspec import to_builtins
+from msgspec.structs import asdict
 
 from ..model.diagnosis.finding import Finding
 from ..model.disks.device import Disk
 from ..model.host import HostLoad
+from ..model.memory import allowance_of
 from ..model.redo.headroom import Redo
 from ..model.replication import Replica
 from ..model.stacks.groups import GroupFilter, Tally
 from ..model.tick import Tick
 
-_TOP_STACKS = 10
+_TOP_STACKS = _TOP_ROWS = 10
 
 Fields = dict[str, Any]
 
@@ -39,6 +41,7 @@ def record_fields(tick: Tick) -> Fields:
             "running": activity.running if is_current else None,
             "connected": activity.counter("threads_connected") if is_current else None,
             "cores_used": _rounded(tick.process.cores_used),
+            "cores_waiting": _rounded(tick.process.cores_waiting),
         },
         "host": {name: None if tick.is_remote else _rounded(value) for name, value in _host_figures(tick.host).items()},
         "load": _load_fields(tick),
@@ -61,6 +64,10 @@ def record_fields(tick: Tick) -> Fields:
         "hiccups": [to_builtins(hiccup) for hiccup in tick.hiccups.ended],
         "replication": tick.replica and _replica_fields(tick.replica),
         "stacks": top_stacks(tick),
+        "idle_in_transaction": _idle_fields(tick),
+        "network": _network_fields(tick),
+        "memory": _memory_fields(tick),
+        "cluster": _cluster_fields(tick),
     }
 
 
@@ -72,7 +79,7 @@ def _host_figures(host: HostLoad) -> dict[str, float | None]:
     swap = host.reading and host.reading.swap_bytes
     (swap_in, swap_out), (received, sent) = host.swap_rates or (None, None), host.network_rates or (None, None)
     return {
-        **{name: getattr(host, name) for name in ("cpu_pct", "io_some_pct", "io_full_pct", "memory_pct")},
+        **{name: getattr(host, name) for name in ("cpu_pct", "io_some_pct", "io_full_pct", "memory_pct", "steal_pct")},
         "swap_used": swap[0] if swap else None,
         "swap_in_per_s": swap_in,
         "swap_out_per_s": swap_out,
@@ -95,7 +102,51 @@ def _load_fields(tick: Tick) -> Fields | None:
 
 
 def _replica_fields(replica: Replica) -> Fields:
-    return {"lag_s": replica.channel.lag_s, "delay_s": replica.channel.delay_s, "state": replica.state}
+    return {
+        "lag_s": replica.channel.lag_s,
+        "delay_s": replica.channel.delay_s,
+        "state": replica.state,
+        "gtid_gap": replica.channel.gtid_gap,
+        "catches_up_in_s": _rounded(replica.catches_up_in_s),
+    }
+
+
+def _idle_fields(tick: Tick) -> Fields | None:
+    if (now := tick.idle_in_transaction) is None:
+        return None
+    rows = tick.idle_time.rows()[:_TOP_ROWS]
+    return {"now": _rounded(now), "rows": [row._asdict() | {"mean": _rounded(row.mean)} for row in rows]}
+
+
+def _network_fields(tick: Tick) -> Fields | None:
+    if (reading := tick.fresh(tick.network.reading)) is None:
+        return None
+    return {
+        "hosts": list(map(asdict, reading.hosts)),
+        "listen_queue": reading.listen_queue and asdict(reading.listen_queue),
+        "links": list(map(asdict, reading.links)),
+        "proxies": reading.proxies,
+        "note": reading.note,
+    }
+
+
+def _memory_fields(tick: Tick) -> Fields | None:
+    reading, allowance = tick.process.reading, allowance_of(tick.activity)
+    if not (reading and reading.resident_bytes):
+        return None
+    return {
+        "resident": reading.resident_bytes,
+        "swapped": reading.swapped_bytes,
+        "allowed": allowance and allowance.now,
+        "major_faults_per_s": _rounded(tick.process.major_faults_per_s),
+    }
+
+
+def _cluster_fields(tick: Tick) -> Fields | None:
+    if (cluster := tick.cluster) is None:
+        return None
+    members = [asdict(member) | {"is_lagging": member in cluster.lagging} for member in cluster.members]
+    return {"kind": cluster.kind, "members": members}
 
 
 def _disk_fields(disk: Disk) -> Fields:

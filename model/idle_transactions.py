@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from .streams import Observation
 
-_WINDOW_S, _FORGOTTEN_AFTER_S = 30.0, 60.0
+_WINDOW_S, _FORGOTTEN_AFTER_S, _LATELY_S = 30.0, 60.0, 2.5
 _FEWEST_HELD, _MOST_OF_A_POOL = 3, 0.6
 
 
@@ -63,6 +63,11 @@ class IdleTime(Struct, frozen=True, omit_defaults=True):
     def latest(self) -> IdleReading | None:
         return self.readings[-1] if self.readings else None
 
+    def held_pools(self, now: float) -> list[HeldPool]:
+        """Connections that began to wait together also go on together, so one reading can miss them."""
+        lately = (reading for reading in reversed(self.readings) if now - reading.at <= _LATELY_S)
+        return next(filter(None, map(_held_pools, lately)), [])
+
     def rows(self) -> list[IdleRow]:
         """Of the last half minute, the largest first. Each reading stands for the time since the one before."""
         times = [reading.at for reading in self.readings]
@@ -77,7 +82,7 @@ class IdleTime(Struct, frozen=True, omit_defaults=True):
         return sorted((IdleRow(*key, mean, longest[key]) for key, mean in means.items()), key=lambda row: -row.mean)
 
 
-def held_pools(reading: IdleReading) -> list[HeldPool]:
+def _held_pools(reading: IdleReading) -> list[HeldPool]:
     """The largest first."""
     pools = []
     for client, connections in reading.connections.items():
@@ -90,6 +95,6 @@ def held_pools(reading: IdleReading) -> list[HeldPool]:
 
 def advance_idle_time(idle: IdleTime, reading: IdleReading) -> IdleTime:
     held = {client: span for client, span in idle.held.items() if reading.at - span[1] < _FORGOTTEN_AFTER_S}
-    held |= {pool.client: (held.get(pool.client, (reading.at,))[0], reading.at) for pool in held_pools(reading)}
+    held |= {pool.client: (held.get(pool.client, (reading.at,))[0], reading.at) for pool in _held_pools(reading)}
     readings = (*(old for old in idle.readings if 0 < reading.at - old.at < _WINDOW_S), reading)
     return IdleTime(readings, held, reading.at if idle.first_at is None else idle.first_at)

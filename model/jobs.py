@@ -1,7 +1,7 @@
 """Schema changes, backups and restores that run beside the application, known by what they send."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import ClassVar, NamedTuple
 
@@ -20,6 +20,7 @@ class Kind(NamedTuple):
     advice: str
 
 
+UNTOLD = 0
 _END_IT = "If it can wait, end it, and run it at a calm time or on a replica."
 ALTER = Kind(
     "ALTER TABLE",
@@ -62,6 +63,11 @@ class ProgressReading(Observation, frozen=True):
     done: dict[int, float] = {}
     """The share of its work, by connection."""
 
+    def of(self, connection: int, parts: Iterable[Part]) -> float | None:
+        """A share that the server ties to no connection can only be that of a lone ALTER among these."""
+        altering = connections_of(part for part in parts if kind_of(part.work.statement) == ALTER)
+        return self.done.get(connection, self.done.get(UNTOLD) if altering == {connection} else None)
+
 
 class Job(NamedTuple):
     kind: Kind
@@ -83,12 +89,14 @@ def kind_of(statement: str | None, program: str | None = None) -> Kind | None:
     return next(known, None)
 
 
-def jobs_of(parts: Iterable[Part], neighbours: Iterable[Neighbour]) -> list[Job]:
-    """The busiest first."""
+def jobs_of(parts: Sequence[Part], neighbours: Iterable[Neighbour]) -> list[Job]:
+    """The busiest first. All that a job's connection sends is the job's."""
+    known = ((p, kind_of(p.work.statement, p.work.program)) for p in parts if p.work.role == CLIENT)
+    kinds = {connection: kind for part, kind in known if kind for connection in part.connections}
     by_kind: dict[Kind, list[Part]] = {}
     for part in parts:
-        if part.work.role == CLIENT and (kind := kind_of(part.work.statement, part.work.program)):
-            by_kind.setdefault(kind, []).append(part)
+        if kinds.keys() >= set(part.connections):
+            by_kind.setdefault(kinds[part.connections[0]], []).append(part)
     working = (each for each in neighbours if each.cores or each.io_bytes_per_s)
     processes = {kind: each for each in working if (kind := kind_of(None, each.name))}
     jobs = (Job(kind, by_kind.get(kind, []), processes.get(kind)) for kind in {**by_kind, **processes})

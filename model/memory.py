@@ -93,15 +93,22 @@ class Memory(Struct, frozen=True, omit_defaults=True):
             return None
         fits = self.marks[-1].pool_unfilled < self.room
         points = [(mark.at, mark.used + fits * mark.pool_unfilled) for mark in self.marks]
-        for third in range(1, (len(points) + 2) // 3):
-            rate = _least_rate(points[-1 - 3 * third :: third])
-            if rate > 0 and self.room / rate <= _FORESIGHT * (points[-1][0] - points[-1 - 3 * third][0]):
-                return rate, self.room / rate
+        now, used = points[-1]
+        for first in reversed(range(len(points) - 3)):
+            # At its mean rate over that time, would it get there soon enough to believe?
+            if self.room <= _FORESIGHT * (used - points[first][1]):
+                rate = _least_rate(points[first:])
+                if rate > 0 and self.room / rate <= _FORESIGHT * (now - points[first][0]):
+                    return rate, self.room / rate
         return None
 
 
 def _least_rate(points: Sequence[tuple[float, int]]) -> float:
-    return min((later[1] - point[1]) / (later[0] - point[0]) for point, later in pairwise(points))
+    """Over each third of their time, so that one jump is no growth."""
+    (start, _), (end, _) = points[0], points[-1]
+    inner = (min(points[1:-1], key=lambda point: abs(point[0] - start - (end - start) * n / 3)) for n in (1, 2))
+    thirds = pairwise((points[0], *inner, points[-1]))
+    return min((later[1] - point[1]) / (later[0] - point[0]) if later != point else 0.0 for point, later in thirds)
 
 
 def advance_memory(

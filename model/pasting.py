@@ -7,6 +7,8 @@ from .text import printable
 
 _LINE_END, _SPACING = re.compile(r"\r\n|[\r\n]"), re.compile(r"[\t\r]")
 
+_ADDRESS = re.compile(r"(?P<host>[\w.-]+|[\da-fA-F:]+(?=:\d{4,5}\Z)|[\da-fA-F:]+)(?::(?P<port>\d{1,5}))?", re.ASCII)
+
 
 def commented(text: str) -> str:
     """Text that cannot run."""
@@ -43,3 +45,10 @@ def pattern_to_paste(statement: str) -> str:
     """A normalised statement has lost its comments and its case, and perhaps its end. A `?` keeps it from running."""
     code = "".join(text for kind, text in pieces(statement) if kind == "code")
     return printable(statement) if "?" in code and ";" not in code and "\\" not in code else commented(statement)
+
+
+def dbtop_command(address: str) -> str | None:
+    """For a shell. None where the server's word for that host is no host's name."""
+    if (found := _ADDRESS.fullmatch(address)) is None:
+        return None
+    return " ".join(["dbtop", *(f"--{name}={value}" for name, value in found.groupdict().items() if value)])

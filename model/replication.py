@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from itertools import takewhile
+from operator import attrgetter
 from typing import ClassVar
 
 from msgspec import Struct
@@ -142,32 +143,35 @@ def _replica(channel: Channel, earlier: list[tuple[float, Channel]], known: Repl
     trend, pace = [(age_s, old) for age_s, old in earlier if age_s >= _TREND_S], None
     if trend and (received := _advance(trend[-1][1].received, channel.received)) > 0:
         pace = _advance(trend[-1][1].applied, channel.applied) / received
+    last = earlier[-1][1] if earlier else channel
     transits = [each for each in (channel.transit_s, known.least_transit_s if known else None) if each is not None]
     least_s = min(transits, default=None)
     # A transaction is stamped when its last statement begins, so one long one says nothing.
     before_s, now_s = (
         max(0.0, each.transit_s - (least_s or 0)) if each.transit_s is not None and pace is not None else 0.0
-        for each in (earlier[-1][1] if earlier else channel, channel)
+        for each in (last, channel)
     )
     receiver_s = now_s if before_s >= _JITTER_S and now_s >= 1 else 0.0
     if receiver_s and now_s > before_s:
         pace = max(0.0, 1 - (now_s - before_s) / earlier[-1][0])
     still = takewhile(lambda then: then[1].applied == channel.applied, reversed(earlier))
-    state = _state(channel, trend, pace, receiver_s)
+    state = _state(channel, trend, last, pace, receiver_s)
     return Replica(
         channel,
         state,
         bool(known and known.was_running) or state not in (STOPPED, FAILED),
         any(old.applied != channel.applied for age_s, old in earlier if age_s <= 2 * _TREND_S),
         pace,
-        _catches_up_in_s(channel, *trend[0]) if state == CATCHING_UP else None,
+        _catches_up_in_s(channel, trend) if state == CATCHING_UP else None,
         least_s,
         receiver_s,
         max((age_s for age_s, _ in still), default=0.0),
     )
 
 
-def _state(channel: Channel, trend: list[tuple[float, Channel]], pace: float | None, receiver_s: float) -> str:
+def _state(
+    channel: Channel, trend: list[tuple[float, Channel]], last: Channel, pace: float | None, receiver_s: float
+) -> str:
     if "No" in (channel.receiver, channel.applier):
         return FAILED if channel.error else STOPPED
     if channel.receiver != "Yes":
@@ -180,16 +184,21 @@ def _state(channel: Channel, trend: list[tuple[float, Channel]], pace: float | N
         return FALLING_BEHIND if pace is not None and 0 < pace < _LOSES_GROUND else RUNNING
     # Lag grows while a burst is worked off, too. Then the applier gains on the receiver.
     latest, oldest = trend[-1][1], trend[0][1]
-    gains = _advance(latest.applied, channel.applied) > _advance(latest.received, channel.received)
+    gains = any(
+        _advance(old.applied, channel.applied) > _advance(old.received, channel.received) for old in (latest, last)
+    )
     has_shrunk = oldest.lag_s is None or (channel.lag_s or 0) < min(oldest.lag_s, latest.lag_s or 0)
     return CATCHING_UP if gains or has_shrunk else FALLING_BEHIND
 
 
-def _catches_up_in_s(channel: Channel, age_s: float, old: Channel) -> float | None:
+def _catches_up_in_s(channel: Channel, trend: list[tuple[float, Channel]]) -> float | None:
     """By the bytes that are left, or else by the lag."""
-    for now, then in ((channel.backlog_bytes, old.backlog_bytes), (channel.behind_s, old.behind_s)):
-        if now is not None and then is not None and now < then and not channel.delay_s:
-            return now * age_s / (then - now)
+    for left in map(attrgetter, ("backlog_bytes", "behind_s")) if not channel.delay_s else ():
+        now, known = left(channel), [(age_s, left(old)) for age_s, old in trend if left(old) is not None]
+        # The backlog was at its largest when the receiver had caught up.
+        age_s, then = max(known, key=lambda each: each[1], default=(0.0, 0))
+        if now is not None and now < then:
+            return float(now * age_s / (then - now))
     return None
 
 

@@ -2,6 +2,7 @@
 
 from typing import TypeVar
 
+from .cluster import Cluster, cluster_of
 from .diagnosis.finding import Finding
 from .disks.device import Disk
 from .disks.files import FileLoad, file_loads
@@ -64,6 +65,16 @@ class Tick(Observed, frozen=True):
         age_s = self.age_s(self.replication.at)
         is_fresh = age_s is not None and age_s <= max(ReplicationReading.stale_s, 2.5 * (self.interval_s or 0))
         return self.replication.worst if is_fresh else None
+
+    @property
+    def cluster(self) -> Cluster | None:
+        return cluster_of(self.activity, self.fresh(self.group))
+
+    @property
+    def idle_in_transaction(self) -> float | None:
+        """How many connections are."""
+        reading = self.fresh(self.idle_time.latest)
+        return None if reading is None else len(reading.idle) * reading.scale
 
     @property
     def version(self) -> str | None:

@@ -27,6 +27,9 @@ class Vitals(NamedTuple):
     pool_dirty_pct: float | None
     history_length: int | None
     replica_lag_s: int | None
+    idle_in_transaction: float | None
+    resident_bytes: int | None
+    cores_waiting: float | None
 
 
 def vitals_of(tick: Tick) -> Vitals:
@@ -49,4 +52,7 @@ def vitals_of(tick: Tick) -> Vitals:
         100 * dirty / pages if dirty is not None and pages else None,
         activity.counter(HISTORY),
         tick.replica.channel.lag_s if tick.replica else None,
+        tick.idle_in_transaction,
+        tick.process.reading.resident_bytes if tick.process.reading else None,
+        tick.process.cores_waiting,
     )

@@ -22,7 +22,7 @@ def _causes(tier: Tier) -> str:
         condition = cause.condition
         for key, threshold in cause.thresholds.items():
             condition = condition.replace(f"`{key}`", f"`{key}` ({threshold.default:.10g})", 1)
-        rows.append((f"`{cause.name}`", "• " * cause.is_proof + condition, cause.trap))
+        rows.append((f"`{cause.name}`", "• " * cause.is_proof + "◦ " * cause.is_else_insight + condition, cause.trap))
     columns = 3 if any(cause.trap for cause in causes) else 2
     return _table(("Name", "Found by", "The trap")[:columns], (row[:columns] for row in rows))
 

@@ -76,7 +76,8 @@ class Controller:
     def _wishes(self) -> Wishes:
         focus, inspected = self.ui.focus, self._context.inspected if self._context else ()
         is_range, explained = focus.page in RANGE_PAGES, tuple(filter(None, [self.ui.explained]))
-        return Wishes(inspected, explained, is_range and not focus.is_since_start, is_range and focus.is_since_start)
+        tails, totals = is_range and not focus.is_since_start, is_range and focus.is_since_start
+        return Wishes(inspected, explained, tails, totals, PAGES[focus.page].probes)
 
     def tell(self, message: str) -> None:
         """From any thread."""

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 from ...model.grants import PERFORMANCE_SCHEMA
-from ...model.jobs import ProgressReading
+from ...model.jobs import UNTOLD, ProgressReading
 from ..source import Context, Source
 from .channel import Channel, whole
 from .packets import cells
@@ -13,7 +13,7 @@ from .process_list import is_idle
 # These stages are counted even while the table's consumer is off.
 _STAGES = (
     "SELECT THREAD_ID, WORK_COMPLETED, WORK_ESTIMATED FROM performance_schema.events_stages_current "
-    "WHERE WORK_ESTIMATED > 0 AND WORK_COMPLETED <= WORK_ESTIMATED"
+    "WHERE WORK_COMPLETED < WORK_ESTIMATED"
 )
 _CONNECTIONS = "SELECT THREAD_ID, PROCESSLIST_ID FROM performance_schema.threads WHERE THREAD_ID IN ({})"
 _PROGRESS = 8  # The column that MariaDB adds to the process list.
@@ -31,9 +31,11 @@ def _read(context: Context) -> Iterator[ProgressReading]:
 
 
 def _by_stages(channel: Channel) -> dict[int, float]:
-    """A stage that has ended keeps its row, so a thread can have several."""
+    """A stage that has ended keeps its row, so a thread can have several. With the consumer off, all have thread 0."""
     rows = sorted(channel.try_ask(_STAGES, PERFORMANCE_SCHEMA) or (), key=lambda row: whole(row[1]))
     shares = {thread: round(whole(done) / whole(work), 4) for thread, done, work in rows}
+    if list(shares) == ["0"]:
+        return {UNTOLD: shares["0"]}
     query = _CONNECTIONS.format(",".join(str(whole(thread)) for thread in shares))
     known = channel.try_ask(query, PERFORMANCE_SCHEMA, _CONNECTIONS) if shares else None
     return {whole(connection): shares[thread] for thread, connection in known or () if connection}

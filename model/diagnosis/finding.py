@@ -69,6 +69,8 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     """Its object and evidence name a user lock, which no file may keep."""
     reason: str | None = None
     """Why its statement is slow."""
+    is_innocent: bool = False
+    """Its statement only suffers, so tuning that would mend nothing."""
     time_outside: float = 0.0
     """The clients' time outside the server's statements that it accounts for, in connections. It is no load."""
 

@@ -98,7 +98,7 @@ def judge(verdict: Verdict, facts: Facts, faults: list[str]) -> Judgement:
     insights: dict[str, Finding] = {}
     for cause in causes_on(facts.config):
         try:
-            finding = _checked(cause, facts)
+            finding = _checked(cause, facts, verdict)
         except Exception as error:
             finding = None
             faults.append(fault(f"The rule for {cause.name}", error))
@@ -118,9 +118,10 @@ def judge(verdict: Verdict, facts: Facts, faults: list[str]) -> Judgement:
     return Judgement(Verdict(pending, warnings), findings, _shown(warnings, facts), _news(insights.values(), findings))
 
 
-def _checked(cause: Cause, facts: Facts) -> Finding | None:
+def _checked(cause: Cause, facts: Facts, verdict: Verdict) -> Finding | None:
     explained = [symptom for symptom in facts.symptoms if symptom.is_among(cause.explains)] if cause.is_alarm else []
     is_harmless = cause.is_alarm and not (explained or cause.is_proof)
+    is_harmless &= not (cause.is_else_insight and any(effect in verdict.pending for effect in cause.brings_about))
     if is_harmless and not cause.is_else_insight:
         return None
     if (finding := cause.check(facts, tuned(cause.name, cause.thresholds, facts.config))) is None:
@@ -129,7 +130,7 @@ def _checked(cause: Cause, facts: Facts) -> Finding | None:
     finding = replace(finding, tier=tier)
     is_alarm = tier < Tier.WARNING
     finding = completed(facts, finding, explained, cause.explains) if is_alarm else replace(finding, severity=SLOW)
-    return with_reason(facts, finding) if cause.is_tunable else finding
+    return with_reason(facts, finding) if cause.is_tunable and not finding.is_innocent else finding
 
 
 def _news(insights: Iterable[Finding], findings: Sequence[Finding]) -> tuple[Finding, ...]:

@@ -10,6 +10,7 @@ from ..streams import Observation
 from ..text import row_count, size
 
 PRIMARY = "PRIMARY"
+ADDED = "added"
 DROPPED, STATISTICS, OTHER_CHANGE, PLAN = "dropped", "statistics", "other", "plan"
 """The kinds of change."""
 
@@ -149,7 +150,7 @@ def changes_between(old: Table, new: Table) -> Iterator[SchemaChange]:
         if key not in after:
             yield change(f"{named} was dropped", DROPPED, index)
         elif key not in before:
-            yield change(f"{named} was added")
+            yield change(f"{named} was added", ADDED, index)
         elif index.is_hidden != before[key].is_hidden:
             yield change(f"{named} was made {'invisible' if index.is_hidden else 'visible'}")
         elif min(old.rows, new.rows) >= _LEAST_ROWS:

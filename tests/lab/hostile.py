@@ -10,6 +10,7 @@ from .synthetic import with_more
 
 HOSTILE, SHOWN = "[/b]<img src=x>&lt;\x1b]0;x\x07\x9b\u202e漢", "[/b]<img src=x>&lt;?]0;x???漢"
 _NAMES = ("shop", "batch", "localhost", "sbtest", "stock", "orders", "/var/lib/mysql", "dispatch_command", "updating")
+_OF_THE_BOX = ("192.0.2.2", "127.0.0.1", "eth0", "xz", "binlog", "jobs")
 _TICKS = 102
 
 
@@ -18,12 +19,12 @@ def _spoiled(value):
         return {_spoiled(key): _spoiled(each) for key, each in value.items()}
     if isinstance(value, list):
         return list(map(_spoiled, value))
-    for name in _NAMES if isinstance(value, str) else ():
+    for name in (*_NAMES, *_OF_THE_BOX) if isinstance(value, str) else ():
         value = value.replace(name, f"`{HOSTILE}`" if name in ("stock", "orders") else HOSTILE + name)
     return value
 
 
-def _spoiled_sample(sample):
+def spoiled_sample(sample):
     streams = {
         name: [Raw(msgpack.encode(_spoiled(msgpack.decode(raw)))) for raw in stream]
         for name, stream in sample.streams.items()
@@ -33,5 +34,5 @@ def _spoiled_sample(sample):
 
 def write_hostile(path):
     """Up to the end of its freeze."""
-    write_recording(path, (_spoiled_sample(stepped.sample) for stepped in steps_of(DEMO)[:_TICKS]))
+    write_recording(path, (spoiled_sample(stepped.sample) for stepped in steps_of(DEMO)[:_TICKS]))
     return path

@@ -10,14 +10,14 @@ from ...export.records import record_json
 from ...export.text import record_text
 from ...feed.file_writer import FileJob, write_once
 from ...model.errors import DbtopError
-from ...model.pasting import commented, pattern_to_paste
+from ...model.pasting import commented, dbtop_command, pattern_to_paste
 from ...model.stacks.groups import flame_counts
 from ...model.stacks.profile import Profile
 from ...model.text import printable
 from ...model.tuning.fixes import guarded
 from ..context import RenderContext
 from ..controller import Controller
-from ..pages import blockers, connections, load, stacks, statement_tuning
+from ..pages import blockers, connections, load, replication, stacks, statement_tuning
 from ..pages.catalogue import RANGE_PAGES, STACK_PAGES
 
 _FIX, _EXPLAIN = "the fix, after a short lock_wait_timeout,", "the EXPLAIN with its guards"
@@ -81,6 +81,9 @@ def _text_to_copy(context: RenderContext) -> tuple[str, str] | None:
         return connections.text_to_copy(context, connections.selected_session(context))
     if page == "blockers":
         return connections.text_to_copy(context, blockers.selected_session(context))
+    if page == "replication" and (peer := replication.selected_peer(context)):
+        command = dbtop_command(peer.address)
+        return (command, command) if command else None
     if page == "statement" and (reason := statement_tuning.reason_of(context)) and reason.remedy.fix:
         return guarded(reason.remedy.fix), _FIX
     if page == "statement" and (explain := statement_tuning.explain_text(context)):

@@ -7,6 +7,8 @@ from ..context import RenderContext
 from ..lines import Line
 from . import (
     blockers,
+    box,
+    clients,
     comparison,
     connections,
     disks,
@@ -17,6 +19,7 @@ from . import (
     load,
     overview,
     redo,
+    replication,
     stacks,
     statement,
     verdict,
@@ -31,6 +34,8 @@ class Page(NamedTuple):
     keys: Callable[[RenderContext], Sequence[Hashable]] | None = None
     """Its rows, if one can be selected. Other pages scroll."""
     lists_connections: bool = False
+    probes: tuple[str, ...] = ()
+    """The flags of the Plan that it needs."""
 
 
 def _hints(text: str) -> dict[str, str]:
@@ -41,8 +46,8 @@ PAGES = {
     "overview": Page(
         overview.draw,
         _hints(
-            "7 blockers, 8 events, c compare, 9 vitals, @ time, 4 connections, 5 evidence, space pause, s sample, "
-            "m mark, w save, f flame"
+            "7 blockers, 8 events, c compare, 9 vitals, @ time, A clients, B box, N replication, "
+            "4 connections, 5 evidence, space pause, s sample, m mark, w save, f flame"
         ),
     ),
     "load": Page(
@@ -64,6 +69,15 @@ PAGES = {
     ),
     "events": Page(events.draw, _hints("escape back, enter go there, / filter, @ time, m mark"), events.keys),
     "vitals": Page(vitals.draw, _hints("escape back, space pause, @ time")),
+    "clients": Page(
+        clients.draw, _hints("escape back, 4 connections, space pause"), probes=("idle_transactions", "network")
+    ),
+    "box": Page(
+        box.draw, _hints("escape back, j more, 9 vitals, space pause"), probes=("memory", "neighbours", "threads")
+    ),
+    "replication": Page(
+        replication.draw, _hints("escape back, y dbtop for that host, j next, 5 evidence"), replication.keys
+    ),
     "disks": Page(disks.draw, _hints("escape back, j device, enter tail and files, i idle, space pause"), disks.keys),
     "redo": Page(redo.draw, _hints("escape back, space pause")),
     "stacks": Page(

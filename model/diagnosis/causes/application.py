@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from ...idle_transactions import held_pools
 from ...profile.moments import QPS, load_of
 from ...text import duration, number
 from .. import wording
@@ -16,7 +15,7 @@ _LITTLE_LOAD, _MOST_NAMED = 0.5, 5
 
 def _idle_transactions(facts: Facts, thresholds: Thresholds) -> Finding | None:
     """Workers that hold a transaction open by design look the same, but cost no throughput."""
-    pools = held_pools(facts.idle) if facts.idle else []
+    pools = facts.tick.idle_time.held_pools(facts.tick.at)
     pools = [pool for pool in pools if not facts.config.silences(pool.idle[0].user, pool.idle[0].host, None)]
     if not pools:
         return None
@@ -70,12 +69,12 @@ def _fall(facts: Facts) -> str:
 def _is_idle_time_due(facts: Facts, _: Thresholds) -> bool:
     reading = facts.idle
     is_calm = reading and facts.tick.at - reading.at < _CALM_EVERY_S and not reading.connections
-    return not is_calm or facts.has_throughput_dipped
+    return not is_calm or bool(facts.tick.idle_time.held_pools(facts.tick.at)) or facts.has_throughput_dipped
 
 
 def _fewer_requests(facts: Facts, thresholds: Thresholds) -> Finding | None:
     baseline, share = facts.tick.baseline, facts.throughput_share
-    if share is None or facts.troubled_s or facts.suffered or (facts.idle and held_pools(facts.idle)):
+    if share is None or facts.troubled_s or facts.suffered or facts.tick.idle_time.held_pools(facts.tick.at):
         return None
     most = (1 - thresholds["fall_share"]) * (baseline.rate(QPS) or 0)
     lately = [moment.rates.get(QPS, most + 1) for moment in (*baseline.pending[-2:], facts.now)]

@@ -3,7 +3,7 @@
 from ...memory import POOL_FREE, POOL_PAGES
 from ...profile.moments import load_of
 from ...text import duration, number, size
-from ...waits import DISK_READ, FREE_PAGE
+from ...waits import DISK_READ, FREE_PAGE, WORKING
 from .. import wording
 from ..cause import Cause, Threshold, Thresholds
 from ..facts import Facts
@@ -49,7 +49,9 @@ def check(facts: Facts, thresholds: Thresholds) -> Finding | None:
 
 def _cold(facts: Facts, thresholds: Thresholds) -> Finding | None:
     """While pages are free none is evicted, so each read is of a page that the server has not yet needed."""
-    activity, top = facts.activity, top_wait_of(facts.clients, DISK_READ)
+    # Where the connections' threads are not known, a read counts as work.
+    is_reading = any(entry.thread.kernel.syscall == "pread64" for entry in facts.blocked)
+    activity, top = facts.activity, top_wait_of(facts.clients, DISK_READ, *[WORKING] * is_reading)
     free, pages = activity.counter(POOL_FREE) or 0, activity.counter(POOL_PAGES)
     reads = facts.now.rates.get("innodb_buffer_pool_reads", 0)
     if not (pages and top and reads) or free < thresholds["free_share"] * pages or len(top.connections) < 2:
@@ -83,7 +85,7 @@ CAUSES = (
         "Several clients wait for reads while `free_share` of the buffer pool has never been used",
         trap="The disk or its limit gets the blame",
         for_s=2,
-        explains=(DISK_READ, STRAINED),
+        explains=(DISK_READ, WORKING, STRAINED),
         thresholds={"free_share": Threshold(0.25, "The share of the buffer pool that is free")},
         counters=(POOL_FREE, _LOAD_STATUS),
         brings_about=("io_throttled",),

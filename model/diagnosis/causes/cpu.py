@@ -5,6 +5,8 @@ from collections import Counter
 from ...locks.roster import quoted
 from ...profile.moments import connections_of, load_of
 from ...profile.samples import CLIENT
+from ...profile.statements import tables_of
+from ...profile.waits import wait_of_row
 from ...text import counted, number
 from ...waits import COMPRESSION, ON_CPU
 from .. import wording
@@ -12,9 +14,9 @@ from ..cause import Cause, Probe, Threshold, Thresholds
 from ..facts import Facts
 from ..finding import Finding, Tier
 from ..slowness import cores_denied, cpu_queue, cpu_top_wait
-from ..symptoms import STRAINED, top_wait_of
+from ..symptoms import STRAINED
 
-_MAIN_SHARE, _MOST_NAMED, _LITTLE_LOAD = 0.25, 12, 0.2
+_MAIN_SHARE, _MOST_NAMED, _LITTLE_LOAD, _FEWEST_STACKS = 0.25, 12, 0.2, 3
 
 
 def check(facts: Facts, thresholds: Thresholds) -> Finding | None:
@@ -38,7 +40,7 @@ def check(facts: Facts, thresholds: Thresholds) -> Finding | None:
         advice = "Find the other processes with `top` and stop them, or run fewer queries at once."
     commonest = Counter(quoted(session) for session in facts.active).most_common(1)
     top = cpu_top_wait(facts)  # All that takes the cores, and not only what is known to be slower.
-    evidence += wording.sent_by(top) or [f"{counted(n, 'connection')} in {q}." for q, n in commonest]
+    evidence += [] if denied else wording.sent_by(top) or [f"{counted(n, 'connection')} in {q}." for q, n in commonest]
     long = [part for part in top.parts if part.is_long and part.work.role == CLIENT]
     candidates = tuple(sorted(n for n in connections_of(long) if n > 0)) if load_of(long) > top.load / 2 else ()
     if candidates and not by_others:
@@ -56,6 +58,7 @@ def check(facts: Facts, thresholds: Thresholds) -> Finding | None:
         max(1, round(denied)) if denied else process.runnable,
         candidates=candidates[:_MOST_NAMED],
         statement=top.statement if candidates and not by_others else None,
+        is_innocent=by_others,
     )
 
 
@@ -75,17 +78,27 @@ def _steal(facts: Facts, thresholds: Thresholds) -> Finding | None:
 
 
 def _compression(facts: Facts, thresholds: Thresholds) -> Finding | None:
-    top, total = top_wait_of(facts.recent_clients, COMPRESSION), load_of(facts.recent_clients)
-    if top is None or top.load < max(_LITTLE_LOAD, thresholds["load_share"] * total):
+    """Only a few threads' stacks are read, so their share is taken over the profile's whole window."""
+    rows = (row for sample in facts.tick.load.samples for row in sample.rows if row.work.role == CLIENT)
+    running = [
+        (row.work, row.thread) for row in rows if row.thread and row.thread.stack and row.thread.kernel.state == "R"
+    ]
+    compressing = [work for work, thread in running if wait_of_row(work, thread) == COMPRESSION]
+    on_cpu, total = load_of(p for p in facts.recent_clients if p.wait in ON_CPU), load_of(facts.recent_clients)
+    if len(compressing) < _FEWEST_STACKS or on_cpu < _LITTLE_LOAD:
         return None
+    share, ((work, _),) = len(compressing) / len(running) * on_cpu / total, Counter(compressing).most_common(1)
+    if share < facts.leniency * thresholds["load_share"]:
+        return None
+    table = next(iter(tables_of(work.statement or "", work.schema)), None)
     return Finding(
         "page_compression",
-        f"{top.load / total:.0%} of the load is spent compressing and decompressing InnoDB's pages.",
-        tuple(wording.sent_by(top)),
+        f"About {share:.0%} of the load is spent compressing and decompressing InnoDB's pages.",
+        (f"Most of it is in {wording.statement(work.statement or '')} from {work.client}.",),
         "For writes, lower innodb_compression_level. For reads, enlarge the buffer pool, so that pages stay "
-        f"decompressed. Or rebuild {top.table or 'the table'} without compression.",
-        statement=top.statement,
-        object=top.table,
+        f"decompressed. Or rebuild {table or 'the table'} without compression.",
+        statement=work.statement,
+        object=table,
         load=total,
     )
 
@@ -108,7 +121,7 @@ CAUSES = (
         "`load_share` of the load is in the compression of pages",
         trap="The plans are good",
         explains=(*ON_CPU, STRAINED),
-        thresholds={"load_share": Threshold(0.4, "The share of the load")},
+        thresholds={"load_share": Threshold(0.2, "The share of the load")},
         is_else_insight=True,
     ),
     Cause(

@@ -27,7 +27,8 @@ def _harm(facts: Facts, job: Job) -> str | None:
     if job.parts and all(past and past.is_known and past.load >= _AT_WORK for past in pasts):
         return None
     suffered = (symptom for symptom in facts.suffered if symptom.is_among(_SHARED))
-    if any(not all(map(kind_of, symptom.statements)) or not symptom.statements for symptom in suffered):
+    own = {part.work.statement for part in job.parts}
+    if any(not own.issuperset(symptom.statements) or not symptom.statements for symptom in suffered):
         return "slows the other clients"
     return "takes all that the disk allows" if binding_throttle(facts) else None
 
@@ -35,7 +36,7 @@ def _harm(facts: Facts, job: Job) -> str | None:
 def _progress(facts: Facts, job: Job) -> str:
     reading = facts.tick.fresh(facts.tick.progress)
     for row in (row for sample in facts.tick.load.samples[-1:] for row in sample.rows):
-        if reading and row.connection in job.connections and (done := reading.done.get(row.identity)):
+        if reading and row.connection in job.connections and (done := reading.of(row.identity, facts.now.parts)):
             left = f", with about {duration(round(row.age_s * (1 - done) / done))} to go" * bool(row.age_s)
             return f" It is {done:.0%} done{left}."
     return ""
@@ -46,12 +47,14 @@ def _job(facts: Facts, _: Thresholds) -> Finding | None:
     if not jobs:
         return None
     job, harm = next(((job, harm) for job in jobs if (harm := _harm(facts, job))), (jobs[0], None))
-    top = symptoms.top_wait_of(job.parts, *{part.wait for part in job.parts})
+    telling = [part for part in job.parts if kind_of(part.work.statement)] or job.parts
+    top = symptoms.top_wait_of(telling, *{part.wait for part in telling})
     subject = job.kind.name + (f" on {top.table}" if top and top.table else "")
     evidence = [f"{symptom.phrase}." for symptom in facts.suffered[:1] if harm]
     if top and top.statement:
-        who = f"Connection {', '.join(map(str, job.connections[:_MOST_NAMED]))} of {top.client}"
-        evidence.append(f"{who} runs {wording.statement(top.statement)}, with a load of {number(job.load)}.")
+        numbers = ", ".join(map(str, job.connections[:_MOST_NAMED]))
+        who = f"Connection{'s' * (len(job.connections) > 1)} {numbers} of {top.client}"
+        evidence.append(f"{who}: {wording.statement(top.statement)}, with a load of {number(job.load)}.")
     if process := job.process:
         taken = f"{number(process.cores)} cores and {size(process.io_bytes_per_s)}/s of I/O"
         evidence.append(f"{wording.process(process)} takes {taken}.")
@@ -84,14 +87,14 @@ CAUSES = (
     Cause(
         "heavy_job",
         _job,
-        Tier.CAUSE,
-        "Clients are short of CPU or disk, or an I/O limit is reached, since an ALTER, pt-online-schema-change, gh-ost, mysqldump, mariadb-backup, "
-        "xtrabackup or a restore began",
+        Tier.RESOURCE,
+        "Clients are short of CPU or disk, or an I/O limit is reached, since an ALTER, "
+        "pt-online-schema-change, gh-ost, mysqldump, mariadb-backup, xtrabackup or a restore began",
         trap="The statements that suffer are innocent",
         for_s=2,
         explains=_SHARED,
         is_proof=True,
-        brings_about=("io_throttled", "disk_saturated"),
+        brings_about=("io_throttled", "disk_saturated", "redo_full", "cpu_saturated", "slow_disk"),
         probes=(Probe("jobs", _is_altering), Probe("neighbours", _may_be_backing_up)),
         is_else_insight=True,
     ),

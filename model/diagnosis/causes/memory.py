@@ -12,7 +12,7 @@ from ..facts import Facts
 from ..finding import STALLED, Finding, Tier
 from ..remedies import RAISE_MEMORY_LIMIT
 
-_MAIN_SHARE, _MOST_OF_A_CGROUP, _MOST_NAMED = 0.1, 0.7, 3
+_MAIN_SHARE, _MOST_OF_A_CGROUP, _MOST_NAMED = 0.25, 0.7, 3
 
 
 def _use(facts: Facts) -> Iterator[str]:

@@ -178,6 +178,7 @@ CAUSES = (
         explains=(NETWORK,),
         is_proof=True,
         thresholds={"delay_ms": Threshold(60, "What queues add to a round trip")},
+        brings_about=("row_lock", "hot_row"),
         probes=(Probe("network", lambda facts, _: facts.has_throughput_dipped or bool(facts.suffered)),),
         is_else_insight=True,
     ),

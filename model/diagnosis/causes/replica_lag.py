@@ -4,7 +4,7 @@ import re
 
 from ... import waits
 from ...jobs import ALTER, kind_of
-from ...profile.moments import connections_of, load_of
+from ...profile.moments import Part, connections_of, load_of
 from ...profile.samples import REPLICATION
 from ...replication import WORKERS, Replica, workers_of
 from ...text import counted, number, size
@@ -15,8 +15,9 @@ from ..finding import SLOW, Finding, Tier
 from ..slowness import OWN_WORK
 
 _SYNCS = (waits.LOG_FLUSH, waits.GROUP_COMMIT, waits.DISK_SYNC)
+_COMMITS = re.compile("waiting for handler commit|Commit")
 _DURABILITY = {"innodb_flush_log_at_trx_commit": "2", "sync_binlog": "0"}
-_BUSY, _ONE, _MUCH, _STILL_S = 0.7, 1.5, 0.4, 0.9
+_BUSY, _ONE, _MUCH, _STILL_S = 0.6, 1.5, 0.3, 0.9
 _BEHIND = (symptoms.BEHIND,)
 
 
@@ -33,7 +34,7 @@ def _account(facts: Facts, replica: Replica) -> tuple[str, ...]:
     left = counted(channel.gtid_gap, "transaction") if channel.gtid_gap else size(channel.backlog_bytes)
     return (
         f"It has {counted(max(1, workers), 'applier')}, with a load of {number(load)}.",
-        *([f"It gets through the source's changes at {pace:.0%} of their pace."] if pace and pace < 1 else []),
+        *([f"It gets through the source's changes at {pace:.0%} of their pace."] if pace and 0.01 < pace < 1 else []),
         *([f"It has received {left} more than it has applied."] if channel.gtid_gap or channel.backlog_bytes else []),
     )
 
@@ -54,7 +55,7 @@ def _finding(facts: Facts, name: str, why: str, advice: str, *evidence: str, sta
 
 def _works(facts: Facts) -> bool:
     """Its appliers are busy with their own work, and wait for nobody else."""
-    own = load_of(part for part in facts.appliers if part.wait in (*OWN_WORK, *_SYNCS))
+    own = load_of(part for part in facts.appliers if part.wait in OWN_WORK or _commits(part))
     return own >= _BUSY * facts.leniency and not _behind(facts)[1].receiver_behind_s
 
 
@@ -72,11 +73,12 @@ def _receiver(facts: Facts, _: Thresholds) -> Finding | None:
 
 
 def _ddl(facts: Facts, _: Thresholds) -> Finding | None:
-    top = symptoms.top_wait_of([p for p in facts.appliers if kind_of(p.work.statement) == ALTER], *OWN_WORK, *_SYNCS)
+    altering = [p for p in facts.appliers if kind_of(p.work.statement) == ALTER and p.wait not in waits.LOCKS]
+    top = symptoms.top_wait_of(altering, *{part.wait for part in altering})
     if top is None or top.load < _MUCH:
         return None
     progress = facts.tick.fresh(facts.tick.progress)
-    done = max((progress.done.get(each, 0) for each in top.connections), default=0) if progress else 0
+    done = max((progress.of(each, facts.now.parts) or 0 for each in top.connections), default=0) if progress else 0
     return _finding(
         facts,
         "replica_ddl",
@@ -101,11 +103,19 @@ def _large_transaction(facts: Facts, _: Thresholds) -> Finding | None:
     )
 
 
+def _commits(part: Part) -> bool:
+    return part.wait in _SYNCS or (
+        part.wait not in waits.LOCKS and _COMMITS.fullmatch(part.work.state or "") is not None
+    )
+
+
 def _sync_share(facts: Facts) -> float:
-    parts = [
-        part for part in facts.tick.recent.parts if part.work.role == REPLICATION and part.wait != waits.COMMIT_ORDER
-    ]
-    return load_of(part for part in parts if part.wait in _SYNCS) / (load_of(parts) or 1)
+    """A quick sync is over before the thread is read, so the state of committing counts too."""
+    if all(facts.activity.setting(name) != "1" for name in _DURABILITY):
+        return 0.0
+    seen = (part for part in facts.tick.recent.parts if part.work.role == REPLICATION and part.work.state is not None)
+    parts = [part for part in seen if part.wait != waits.COMMIT_ORDER]
+    return load_of(filter(_commits, parts)) / (load_of(parts) or 1)
 
 
 def _more_workers(facts: Facts) -> str:
@@ -217,6 +227,7 @@ CAUSES = (
         for_s=2,
         explains=_BEHIND,
         variables=(*WORKERS, *_DURABILITY),
+        brings_about=("io_throttled",),
     ),
     Cause(
         "replica_busy",

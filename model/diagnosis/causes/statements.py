@@ -5,6 +5,7 @@ import re
 from ...profile.moments import load_of
 from ...profile.statements import takes_row_locks
 from ...text import number, row_count
+from ...tuning.definitions import ADDED
 from ...tuning.scanning import MANY_ROWS
 from ...waits import DISK_READ, NETWORK, ON_CPU, ROW_LOCK
 from .. import statement_wording
@@ -17,6 +18,8 @@ from ..scans import SCANNED, Scan, scans
 
 _WAITS = (*ON_CPU, DISK_READ, NETWORK)
 _MAIN_SHARE, _TIMES_AS_OFTEN, _SLOW_S = 0.2, 3, 0.002
+_NEWS_S, _MOST_NAMED = 600.0, 5
+_WRITES = ("INSERT", "UPDATE", "DELETE", "REPLACE")
 _PAGES = re.compile(r"\bOFFSET \?|\bLIMIT \?, ")
 
 
@@ -121,7 +124,36 @@ def _more_calls(facts: Facts, _: Thresholds) -> Finding | None:
     return None
 
 
+def _new_indexes(facts: Facts, _: Thresholds) -> Finding | None:
+    began = facts.tick.time - facts.troubled_s
+    added = [c for c in facts.tick.inspections.changes if c.kind == ADDED and began - c.time < _NEWS_S]
+    for entry in facts.account.values():
+        own = [change.index.name for change in added if change.index and change.subject == entry.table]
+        is_dearer = (entry.comparison.latency_ratio or 0) >= _TIMES_AS_OFTEN and (entry.comparison.rows_ratio or 1) < 2
+        if own and is_dearer and entry.statement.startswith(_WRITES) and _is_suffering(facts, entry):
+            return Finding(
+                "new_indexes",
+                f"Writes to {entry.table} take {entry.comparison.latency_ratio:.0f} times as long since it got "
+                f"{len(own)} more {'index' if len(own) == 1 else 'indexes'}.",
+                tuple(statement_wording.evidence(entry)),
+                "Each write keeps up every index on the columns that it changes. Drop those that no query needs: "
+                f"{', '.join(own[:_MOST_NAMED])}{' and more' * (len(own) > _MOST_NAMED)} came last.",
+                statement=entry.statement,
+                object=entry.table,
+                load=entry.load,
+            )
+    return None
+
+
 CAUSES = (
+    Cause(
+        "new_indexes",
+        _new_indexes,
+        Tier.CAUSE,
+        f"A write takes {_TIMES_AS_OFTEN} times as long for the same rows, since its table got an index",
+        trap="Its plan is good",
+        explains=_WAITS,
+    ),
     Cause(
         "full_scan",
         _full_scan,

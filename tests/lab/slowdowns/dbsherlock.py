@@ -8,6 +8,7 @@ from ..disks import fio_command
 from ..networks import host
 from ..outside import tpcc
 from ..programs import running
+from ..servers import redo_options
 from .jobs import again_and_again, dump_command
 from .on_outside import outside, start
 from .resources import compressors
@@ -27,7 +28,7 @@ def sherlock_poorly_written_query(lab):
     yield
 
 
-@outside(MYSQL, "unknown", "index.* added", needs_past=True)
+@outside(MYSQL, "new_indexes", "40 more indexes", needs_past=True)
 def sherlock_poor_physical_design(lab):
     """Needless indexes, on a table that each order writes to. They are built beforehand, on a copy."""
     keys = ", ".join(f"ADD KEY (s_quantity, s_ytd, s_data({n}))" for n in range(10, 50))
@@ -66,7 +67,7 @@ def sherlock_cpu_saturation(lab):
     yield
 
 
-@outside(MYSQL, "network_congestion", "congested")
+@outside(MYSQL, "network_congestion", "congested", has_passing_holders=True)
 def sherlock_network_congestion(lab):
     box = lab.keep(host())
     lab.keep(box.entered())
@@ -87,7 +88,7 @@ def sherlock_backup(lab):
 
 @outside(MARIADB, "heavy_job", object="A restore or bulk load", insight="heavy_job")
 def sherlock_restore(lab):
-    start(lab, tpcc, clients=4)
+    start(lab, tpcc, *redo_options(lab.flavour, 4096), clients=4)
     with (dump := lab.server.folder / "dump.sql").open("w") as file:
         subprocess.run(dump_command(lab.server, "tpcc", "order_line", "stock"), stdout=file, check=True)
     client = (program(lab.flavour, "mysql"), "--no-defaults", "-uroot", "-S", lab.server.socket)

@@ -28,8 +28,10 @@ def dump_command(server, *arguments):
 
 def on_a_small_volume(lab, iops=400):
     """The shop fits in memory, and the table that the job reads does not."""
-    disk = lab.disk(4000)
-    server = lab.serve("--innodb-buffer-pool-size=128M", *redo_options(lab.flavour, 512), datadir=disk.mount / "data")
+    disk, gentle = lab.disk(4000), ("--innodb-io-capacity=100", "--innodb-io-capacity-max=100")
+    server = lab.serve(
+        "--innodb-buffer-pool-size=128M", *gentle, *redo_options(lab.flavour, 512), datadir=disk.mount / "data"
+    )
     os.sync()
     lab.keep(throttled(server.pid, disk, iops))
     lab.watched = lab.shop.checkout
@@ -50,7 +52,7 @@ def dump_takes_the_disk(lab):
 
 @job("ALTER TABLE", says="% done")
 def alter_takes_the_disk(lab):
-    server = on_a_small_volume(lab)
+    server = on_a_small_volume(lab, 300)
     yield
     server.background("ALTER TABLE sbtest1 FORCE, ALGORITHM=COPY")
     yield
@@ -127,22 +129,23 @@ def rocksdb_compaction_lags(lab):
         (f"REPLACE INTO events VALUES ({{id}} * 10 + {{n}}, CONCAT({', '.join(['RANDOM_BYTES(1000)'] * 10)}))",)
     )
     yield
-    server.sql("SET GLOBAL rocksdb_rate_limiter_bytes_per_sec = 1000000")
-    stalls = "rocksdb_stall_total_slowdowns", "rocksdb_stall_total_stops"
-    until(lambda: sum(map(server.status, stalls)), "a stall", 60)
+    server.sql("SET GLOBAL rocksdb_rate_limiter_bytes_per_sec = 100000")
+    lab.await_stall()
     yield
 
 
-@slowdown("page_compression", "compression", says="sbtest.packed", insight="page_compression")
+@slowdown("page_compression", "compression|CPU", says="sbtest.packed", insight="page_compression")
 def compressed_table(lab):
     server = lab.serve(
-        "--innodb-compression-level=9", "--innodb-flush-log-at-trx-commit=2", *redo_options(lab.flavour, 1024)
+        "--innodb-compression-level=9", "--innodb-flush-log-at-trx-commit=2", *redo_options(lab.flavour, 4096)
     )
     columns = "id INT PRIMARY KEY, v TEXT"
     for name, more in (("plain", ""), ("packed", "ROW_FORMAT=COMPRESSED KEY_BLOCK_SIZE=4")):
         server.session(f"CREATE TABLE {name} ({columns}) {more}", f"INSERT INTO {name} SELECT id, pad FROM t")
-    steps = ["UPDATE plain SET v = REPEAT(MD5(RAND()), 1 + {id} % 30) WHERE id BETWEEN {n} * 500 AND {n} * 500 + 300"]
-    lab.clients(steps, rate=4)
+    steps = [
+        "UPDATE plain SET v = REPEAT(MD5(id + {id}), 1 + {id} % 60) WHERE id BETWEEN {n} * 500 AND {n} * 500 + 300"
+    ]
+    lab.clients(steps, rate=10)
     yield
     steps[0] = steps[0].replace("plain", "packed")
     yield

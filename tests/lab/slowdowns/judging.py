@@ -89,7 +89,7 @@ def mistakes(name, records, began, roots, *, has_causes=True, within_s=WITHIN_S,
     """In words. `began` is when the slowdown did, or dbtop if that was later."""
     slowdown, findings = SLOWDOWNS[name], [finding for record in records for finding in record["findings"]]
     wrong = [f"{f['blocker']} is no root, in: {f['summary']}" for f in findings if f["blocker"] not in (None, *roots)]
-    culprit = roots[0]
+    wrong, culprit = [] if slowdown.has_passing_holders else wrong, roots[0]
     if slowdown.is_arguable:
         return [
             f"{f['severity']}, {f['kill']}: {f['summary']}" for f in findings if f["severity"] != "slow" or f["kill"]

@@ -83,7 +83,7 @@ def flow_control(lab):
     yield
 
 
-@slowdown("flow_control", "flow control", flavours=MYSQL, says=r"as 127.0.0.1:\d+ lags")
+@slowdown("flow_control", None, flavours=MYSQL, says=r"as 127.0.0.1:\d+ lags")
 def group_flow_control(lab):
     threshold = "--group-replication-flow-control-applier-threshold=50"
     first = lab.keep(group_member(lab.flavour, threshold, has_shop=True))

@@ -117,7 +117,7 @@ def memory_leak(lab):
     yield
 
 
-@slowdown("cold_buffer_pool", "disk read", says="% of it is empty", insight="cold_buffer_pool", calm_s=4)
+@slowdown("cold_buffer_pool", "disk read|working", says="% of it is empty", insight="cold_buffer_pool", calm_s=4)
 def failover_to_a_cold_server(lab):
     disk = lab.disk(2500)
     server = lab.server = lab.keep(Server(lab.flavour, datadir=disk.mount / "data", has_shop=True))

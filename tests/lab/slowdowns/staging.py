@@ -34,6 +34,8 @@ class Slowdown:
     object: str | None = None
     needs_past: bool = False
     """A dbtop that starts during it has nothing to tell it from the usual by."""
+    has_passing_holders: bool = False
+    """Its clients are so slow that any of them may be found holding a lock."""
     is_arguable: bool = False
     calm_s: int = 8
     lasts_s: float = 8
