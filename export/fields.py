@@ -162,7 +162,7 @@ def load_text(tick: Tick) -> str:
     parts = (
         f"{number(load.now)} now",
         load.usual is not None and f"usual {number(load.usual)}",
-        (idle := tick.idle_in_transaction or 0) >= _NOTABLY_IDLE and f"besides {idle:.0f} idle in a transaction",
+        (idle := tick.idle_in_transaction or 0) >= _NOTABLY_IDLE and f"{idle:.0f} more idle in trx",
         latency_s and f"{latency(latency_s)} a statement",
     )
     return ", ".join(part for part in parts if part)

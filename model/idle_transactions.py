@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from .streams import Observation
 
-_WINDOW_S, _FORGOTTEN_AFTER_S, _LATELY_S = 30.0, 60.0, 2.5
+_WINDOW_S, _FORGOTTEN_AFTER_S, _LATELY_S = 30.0, 60.0, 1.5
 _FEWEST_HELD, _MOST_OF_A_POOL = 3, 0.6
 
 
@@ -33,7 +33,7 @@ class IdleReading(Observation, frozen=True):
     scale: float = 1.0
     """The connections that each stands for, since a crowd is sampled."""
     connections: dict[str, int] = {}
-    """How many each client has in all. It is asked only for those with a transaction that has idled for a second."""
+    """How many each client has in all. It is asked only for one with many idle transactions, or one of a second."""
 
 
 class HeldPool(NamedTuple):
@@ -65,7 +65,9 @@ class IdleTime(Struct, frozen=True, omit_defaults=True):
 
     def held_pools(self, now: float) -> list[HeldPool]:
         """Connections that began to wait together also go on together, so one reading can miss them."""
-        lately = (reading for reading in reversed(self.readings) if now - reading.at <= _LATELY_S)
+        if self.latest is None or now - self.latest.at > IdleReading.stale_s:
+            return []
+        lately = (reading for reading in reversed(self.readings) if self.latest.at - reading.at <= _LATELY_S)
         return next(filter(None, map(_held_pools, lately)), [])
 
     def rows(self) -> list[IdleRow]:

@@ -1,5 +1,6 @@
 """The TCP connections between the server and its clients, as the kernel sees them."""
 
+import math
 from typing import ClassVar
 
 from msgspec import Struct
@@ -8,6 +9,7 @@ from .sample import Record
 from .streams import Observation
 
 _MOST_REMEMBERED = 200
+NOTABLE_LOSS, _NOTABLE_BACKLOG_S = 0.003, 0.05
 _NOTABLE_DELAY_MS = 45  # A client that has nothing to send waits 40 ms before it acknowledges.
 
 
@@ -49,7 +51,9 @@ class ClientHost(Struct, frozen=True, array_like=True):
 
     @property
     def is_notable(self) -> bool:
-        return bool(self.retransmits or self.not_reading or self.held_back or self.delay_ms >= _NOTABLE_DELAY_MS)
+        is_full = self.held_back > _NOTABLE_BACKLOG_S * (self.sent_bytes or math.inf)
+        is_lossy = (self.lost_share or 0) >= NOTABLE_LOSS
+        return is_full or is_lossy or bool(self.not_reading) or self.delay_ms >= _NOTABLE_DELAY_MS
 
 
 class Link(Struct, frozen=True, array_like=True):
@@ -75,7 +79,7 @@ class ListenQueue(Record, frozen=True):
 
 class NetworkReading(Observation, frozen=True):
     stream: ClassVar[str] = "network"
-    stale_s: ClassVar[float] = 25.0
+    stale_s: ClassVar[float] = 60.0
 
     at: float
     hosts: tuple[ClientHost, ...] = ()

@@ -217,7 +217,12 @@ STREAMS = (
         _on(IdleReading, lambda o, reading: advance_idle_time(o.idle_time, reading)),
         ends_with_server=True,
     ),
-    Stream("network", "the network", _on(NetworkReading, lambda o, reading: advance_network(o.network, reading))),
+    Stream(
+        "network",
+        "the network",
+        _on(NetworkReading, lambda o, reading: advance_network(o.network, reading)),
+        ends_with_server=True,
+    ),
     Stream(
         "memory",
         "the server's memory",

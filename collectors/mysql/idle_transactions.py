@@ -27,6 +27,7 @@ _LAST = (
 )
 _ACCOUNTS = "SELECT USER, HOST, CURRENT_CONNECTIONS FROM performance_schema.accounts WHERE CURRENT_CONNECTIONS > 0"
 _MOST_LISTED = 32  # performance_schema finds each by a walk over all threads.
+_MANY = 12  # So many are no chance, even if each pause is too short for the server's whole seconds.
 _ENDINGS = ("COMMIT", "ROLLBACK")
 
 
@@ -59,10 +60,11 @@ class _IdleReader:
             for session, thread in sleeping
             if last.get(thread) not in _ENDINGS  # It ended between the two queries.
         ]
-        lasting = {each.client for each in idle if each.idle_s}
+        scale, counted = len(numbers) / len(chosen), Counter(each.client for each in idle)
+        lasting = {each.client for each in idle if each.idle_s or counted[each.client] * scale >= _MANY}
         counts = self._connections(channel, everyone) if lasting else {}
         totals = {client: counts[client] for client in lasting if client in counts}
-        return IdleReading(time.monotonic(), tuple(idle), len(numbers) / len(chosen), totals)
+        return IdleReading(time.monotonic(), tuple(idle), scale, totals)
 
     def _open_transactions(self, channel: Channel) -> tuple[str, list[int] | None]:
         """Their ids, and the column of `threads` that has such ids. None where asking could hold up a client."""

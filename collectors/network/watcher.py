@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 
-from ...model.network import ListenQueue, NetworkReading
+from ...model.network import NOTABLE_LOSS, ListenQueue, NetworkReading
 from ..budget import Budget
 from ..process.discovery import Process
 from ..process.privileges import how_to_allow
@@ -29,9 +29,9 @@ class _ServerWatcher:
             self._table = SocketTable(process.pid)
         except OSError as error:
             self._note = _refusal(error)
-        self._calm, self._close = Budget(0.001, 0.05, longest_pause_s=20), Budget(0.005, 0.15, longest_pause_s=10)
+        self._calm, self._close = Budget(0.0007, 0.05, longest_pause_s=50), Budget(0.005, 0.15, longest_pause_s=10)
         self._last, self._reads = NetworkReading(-math.inf), 0
-        self._retransmits: int | None = None
+        self._counters: dict[str, int] = {}
         self._dropped: tuple[float, int] | None = None
         self._proxies_at = -math.inf
 
@@ -42,7 +42,8 @@ class _ServerWatcher:
     def read(self, port: int, *, closely: bool) -> NetworkReading | None:
         """The namespace's retransmits and the listener cost little, and tell when the connections are worth a list."""
         at, counters = time.monotonic(), tcp_counters(self.process.pid)
-        before, self._retransmits = self._retransmits, counters.get("RetransSegs", 0)
+        before, self._counters = self._counters or counters, counters
+        resent, sent = (counters.get(name, 0) - before.get(name, 0) for name in ("RetransSegs", "OutSegs"))
         try:
             listeners = self._table.listeners(port) if self._table else []
         except OSError as error:
@@ -50,7 +51,7 @@ class _ServerWatcher:
             self._table, self._note, listeners = None, _refusal(error), []
         queue = self._listen_queue(listeners, at)
         closely |= self._reads < 2 or self._last.is_notable or bool(queue and queue.dropped)
-        closely |= before is not None and self._retransmits - before >= _FEW_RETRANSMITS
+        closely |= resent >= max(_FEW_RETRANSMITS, NOTABLE_LOSS * sent)
         budget = self._close if closely else self._calm
         if not (closely or at - self._last.at >= _CALM_EVERY_S) or not budget.allows():
             return None

@@ -107,6 +107,8 @@ def judge(verdict: Verdict, facts: Facts, faults: list[str]) -> Judgement:
             insights[cause.name], finding = finding, None
         if followed := _followed(old.get(cause.name), finding, cause.for_s, facts):
             new[cause.name] = followed
+            if finding and cause.is_else_insight and not followed.raised and not cause.is_proof:
+                insights[cause.name] = replace(finding, tier=Tier.INSIGHT)
     for name, are_replicas in ((UNKNOWN, False), (_OF_REPLICA, True)):
         suffered = [symptom for symptom in facts.suffered if (symptom.kind in symptoms.OF_REPLICAS) == are_replicas]
         try:

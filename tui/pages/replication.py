@@ -100,7 +100,7 @@ def _members(context: RenderContext, cluster: Cluster) -> list[Line]:
     chosen = (
         _selectable(context, line, Peer("member", m.address)) for line, m in zip(lines, cluster.members, strict=True)
     )
-    return [heading(cluster.kind, context.width, remark=counted(len(rows), "member")), titles, *chosen]
+    return [[(f"{cluster.kind}, with {counted(len(rows), 'member')}", "strong")], titles, *chosen]
 
 
 def draw(context: RenderContext) -> list[Line]:
@@ -110,9 +110,9 @@ def draw(context: RenderContext) -> list[Line]:
     if replicas:
         lag = Series("lag", [point.vitals.replica_lag_s for point in history], duration, 10)
         lines += plots([lag], history, width, max(3, context.height // 4))
+    lines += _members(context, tick.cluster) if tick.cluster else []
     if replicas or tick.cluster:
         lines += _appliers(tick, width)
-    lines += _members(context, tick.cluster) if tick.cluster else []
     if followers := tick.replication.past[-1].followers if tick.replication.past else ():
         titles, *rows = table(
             ("host", "user", ">id", "state"), [(f.host, f.user, str(f.connection), f.state) for f in followers]

@@ -74,7 +74,8 @@ def _growing(facts: Facts, thresholds: Thresholds) -> Finding | None:
     if allocators:
         evidence.append(f"By allocator: {', '.join(f'{name} {size(used)}' for name, used in allocators)}.")
     grown = state.marks[-1].used - min(mark.used for mark in state.marks)
-    hogs = [each for each in ((use and use.connections) or ())[:_MOST_NAMED] if each.used >= _MAIN_SHARE * grown]
+    largest = ((use and use.connections) or ())[:_MOST_NAMED]
+    hogs = [each for each in largest if each.used >= max(_MAIN_SHARE * grown, largest[0].used / 2)]
     evidence += (f"Connection {each.connection} of {each.client} has {size(each.used)}." for each in hogs)
     return Finding(
         "memory_growing",

@@ -12,17 +12,17 @@ from .staging import slowdown
 
 
 def paying(lab, count, rate):
-    """Returns a function that makes the payment gateway take 3 s for a third of the requests."""
-    slow_share = 0
+    """Returns a function that makes the payment gateway take so long, for a share of the requests."""
+    slow_s = slow_share = 0
 
     def request():
-        gateway_s = 3 if random.random() < slow_share else 0.002
+        gateway_s = slow_s if random.random() < slow_share else 0.002
         order = "UPDATE orders SET state = 'paying' WHERE id = {order}"
         return "BEGIN", order, gateway_s, "UPDATE orders SET state = 'paid' WHERE id = {order}", "COMMIT"
 
-    def slow_down():
-        nonlocal slow_share
-        slow_share = 1 / 3
+    def slow_down(seconds, share):
+        nonlocal slow_s, slow_share
+        slow_s, slow_share = seconds, share
 
     lab.shop_clients(request, count, rate, "jobs")
     return slow_down
@@ -33,7 +33,16 @@ def dry_pool(lab):
     lab.serve()
     slow_down = paying(lab, 20, 12)
     yield
-    slow_down()
+    slow_down(3, 1 / 3)
+    yield
+
+
+@slowdown("idle_transactions", None, says="of the 30 connections of jobs", insight="idle_transactions")
+def pool_of_brief_pauses(lab):
+    lab.serve()
+    slow_down = paying(lab, 30, 10)
+    yield
+    slow_down(0.5, 1)
     yield
 
 
