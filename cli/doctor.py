@@ -42,6 +42,7 @@ def run(arguments: list[str]) -> int:
         "server": partial(checkup.check_server, locator),
         "disks": partial(checkup.check_disks, locator),
         "disk tails": checkup.check_tracepoints,
+        "sockets": partial(checkup.check_sockets, locator),
         "libdw": checkup.check_libdw,
         "stacks": partial(checkup.check_stacks, locator),
         "perf events": partial(checkup.check_perf, locator),

@@ -18,6 +18,8 @@ from .disks.block_events import BlockEvents, refusal
 from .disks.diskstats import DiskReader
 from .disks.storage import StorageReader
 from .mysql.locator import Locator
+from .network.sock_diag import SocketTable
+from .network.watcher import sockets_refused
 from .process.privileges import TRACING, how_to_allow, perf_capability
 from .process.target import Target
 from .stacks.choose import open_dumper
@@ -61,6 +63,17 @@ def check_disks(locator: Locator) -> Iterator[Result]:
             yield Result(OK if fs.devices else LIMITED, "roles", f"{', '.join(fs.roles)}: {fs.mount} on {where}")
         if not filesystems:
             yield Result(LIMITED, "roles", f"Its open files are hidden, so roles need SQL. {how_to_allow(*TRACING)}")
+
+
+def check_sockets(locator: Locator) -> Iterator[Result]:
+    if process := locator.locate().process:
+        try:
+            with closing(SocketTable(process.pid)) as table:
+                table.listeners(0)
+        except OSError as error:
+            yield Result(LIMITED, "sockets", sockets_refused(error))
+        else:
+            yield Result(OK, "sockets", "the clients' connections can be listed")
 
 
 def check_tracepoints() -> Iterator[Result]:

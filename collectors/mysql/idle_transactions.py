@@ -13,7 +13,7 @@ from ...model.sessions import LISTED_LENGTH, Session
 from ..source import Context, Source
 from .channel import Channel, whole
 from .costs import AFFORDABLE_S, Costs, crowd_of
-from .packets import cells, connection_of
+from .packets import connection_of
 from .process_list import THREADS
 from .sessions import session_of
 
@@ -49,7 +49,8 @@ class _IdleReader:
         with channel.lock:
             if self._sql.capabilities.has_performance_schema:
                 query = THREADS.format(f"{column} IN ({_listed(chosen)})")
-                rows = list(map(cells, channel.try_packets(query, PERFORMANCE_SCHEMA, "threads") or ()))
+                if (rows := channel.try_ask(query, PERFORMANCE_SCHEMA, "threads")) is None:
+                    return None
             else:
                 everyone, wanted = self._sql.processes.short(), set(chosen)
                 rows = [self._sql.processes.row(packet) for packet in everyone if connection_of(packet) in wanted]

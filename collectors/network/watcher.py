@@ -28,7 +28,7 @@ class _ServerWatcher:
         try:
             self._table = SocketTable(process.pid)
         except OSError as error:
-            self._note = _refusal(error)
+            self._note = sockets_refused(error)
         self._calm, self._close = Budget(0.0007, 0.05, longest_pause_s=50), Budget(0.005, 0.15, longest_pause_s=10)
         self._last, self._reads = NetworkReading(-math.inf), 0
         self._counters: dict[str, int] = {}
@@ -48,7 +48,7 @@ class _ServerWatcher:
             listeners = self._table.listeners(port) if self._table else []
         except OSError as error:
             self.close()
-            self._table, self._note, listeners = None, _refusal(error), []
+            self._table, self._note, listeners = None, sockets_refused(error), []
         queue = self._listen_queue(listeners, at)
         closely |= self._reads < 2 or self._last.is_notable or bool(queue and queue.dropped)
         closely |= resent >= max(_FEW_RETRANSMITS, NOTABLE_LOSS * sent)
@@ -74,7 +74,7 @@ class _ServerWatcher:
         return ListenQueue(fullest.waiting, fullest.most, round(max(0, dropped - before) / (at - then), 1))
 
 
-def _refusal(error: OSError) -> str:
+def sockets_refused(error: OSError) -> str:
     if isinstance(error, PermissionError):
         remedy = how_to_allow("CAP_SYS_ADMIN", "CAP_SYS_PTRACE")
         return f"The clients' sockets are in the server's own network namespace, which dbtop may not enter. {remedy}"

@@ -88,8 +88,12 @@ def _costs_throughput(facts: Facts, rise: Rise) -> bool:
 
 
 def _floor_s(rise: Rise, floor_s: float) -> float:
-    """A scan of cached rows can be quick, and still be a hundred times what the call was."""
-    is_scanning = rise.is_far and (rise.entry.comparison.now.rows_a_call or 0) >= _MANY_ROWS
+    """A scan of cached rows can be quick, and still be a hundred times what the call was.
+
+    Rows that are deleted and not yet purged are counted nowhere, so a scan of those shows only in its time on a CPU.
+    """
+    is_wading = (rise.times or 0) >= FAR and rise.entry.top_wait in ON_CPU and rise.extra_load >= _LEAST_LOAD
+    is_scanning = rise.is_far and (is_wading or (rise.entry.comparison.now.rows_a_call or 0) >= _MANY_ROWS)
     return floor_s / _ROWS_LOWER_THE_FLOOR if is_scanning else floor_s
 
 

@@ -72,7 +72,7 @@ async def test_a_filter_shows_as_it_is_typed_and_escape_takes_it_back(demo, stag
 
 @pytest.mark.parametrize("way", ["keys", "mouse"])
 async def test_the_palette_and_a_list_run_what_is_chosen(demo, way):
-    async with screen_of(demo, (100, 70)) as screen:
+    async with screen_of(demo, (100, 80)) as screen:
         if way == "keys":
             await screen.press(":", *"vit", "enter", "T", *"mono", "enter")
         else:
