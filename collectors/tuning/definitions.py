@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ...model.profile.statements import normalised, tables_of
-from ...model.tuning.definitions import SCHEMA_CHANGES, Table, changes_between
+from ...model.tuning.definitions import SCHEMA_CHANGES, SYSTEM_SCHEMAS, Table, changes_between
 from ...model.tuning.inspections import RETOLD_S
 from ..mysql.channel import Channel
 from ..source import Context
@@ -17,7 +17,6 @@ Name = tuple[str, str]
 """A schema and a table, as a statement spells them."""
 
 _MOST_A_TICK, _MOST_KEPT, _MOST_A_STATEMENT, _BUSY_PAUSE_S, _GROWN = 4, 40, 10, 10.0, 1.2
-_SYSTEM_SCHEMAS = ("information_schema", "performance_schema", "sys")
 _LOCKED = "A metadata lock or a flush is waited for, so dbtop opens no table for now."
 _NO_TIMEOUT = "The server refuses a lock_wait_timeout, so dbtop opens no table."
 _RECOUNTS = (
@@ -112,5 +111,5 @@ def names_in(text: str, schema: str | None) -> list[Name]:
     return [
         (own if own == schema else spelled(own), spelled(name))
         for own, _, name in parts
-        if own and own.lower() not in _SYSTEM_SCHEMAS and name not in common
+        if own and own.lower() not in SYSTEM_SCHEMAS and name not in common
     ][:_MOST_A_STATEMENT]

@@ -10,8 +10,8 @@ from ..streams import Observation
 from ..text import row_count, size
 
 PRIMARY = "PRIMARY"
-ADDED = "added"
-DROPPED, STATISTICS, OTHER_CHANGE, PLAN = "dropped", "statistics", "other", "plan"
+SYSTEM_SCHEMAS = ("information_schema", "performance_schema", "sys")
+ADDED, DROPPED, STATISTICS, OTHER_CHANGE, PLAN = "added", "dropped", "statistics", "other", "plan"
 """The kinds of change."""
 
 SCHEMA_CHANGES = ("com_alter_table", "com_create_index", "com_drop_index", "com_rename_table", "com_analyze")

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..profile.calls import Calls
-from ..profile.statements import may_be_several
+from ..profile.statements import may_be_several, tables_of
 from ..sql.templates import template_of
 from ..text import latency, number, row_count
 from ..waits import DISK_READ, NETWORK, ON_CPU
+from .definitions import SYSTEM_SCHEMAS
 from .fixes import Remedy
 from .inspections import Inspections
 from .scanning import MANY_ROWS, Reason, Scanning, reason_for_scan
@@ -50,6 +51,10 @@ def reason_of(
     plain = _by_figures(measured)
     if plain and not _is_doubtful(plain, measured, is_inspected=inspection is not None):
         return plain._replace(lacking=lacking)
+    read = tables_of(statement, schema)
+    if not plain and read and all(table.lower().partition(".")[0] in SYSTEM_SCHEMAS for table in read):
+        text = f"It reads {read[0]}, whose rows the server makes up for each call, and which takes no index."
+        return Reason("system_tables", text, Remedy("Name one schema or thread in its condition, or cache the answer."))
     template = inspection.template if inspection else template_of([statement])
     is_cut = inspection.is_cut if inspection else may_be_several(statement)
     schema, tables = inspection.schema if inspection else schema, known.tables_for(statement, schema)

@@ -64,6 +64,14 @@ _FIGURES = {
         "BLOCKS": "The connection at the root of a lock queue; maybe marks a candidate. dbtop never kills.",
         "time, trx": "How long the connection has run its statement or been idle, and the age of its transaction.",
     },
+    "Beyond the server": {
+        "idle in trx": "Connections between two statements of a transaction. It is the application's time, not load.",
+        "rtt, best": "A client host's round trip now, and at best. Up to 40 ms of it can be the client's delayed ACK.",
+        "lost %": "The share of the server's TCP segments that had to be sent again.",
+        "send queue": "Bytes that clients have not acknowledged. Unread bytes are those that the server has not read.",
+        "steal": "The share of all CPU time that the hypervisor gave to others.",
+        "GTID gap": "The transactions that a replica has received and not yet applied.",
+    },
     "Vitals": {
         "latency": "An estimate of a statement's mean: load over queries a second.",
         "pool misses": "Pages that a statement had to wait for from the disk. The hit % is the share that it did not.",

@@ -106,6 +106,7 @@ CAUSES = (
         is_proof=True,
         thresholds={"fall_share": Threshold(0.25, "The fall in queries a second")},
         probes=(Probe("idle_transactions", _is_idle_time_due),),
+        yields_to=("packet_loss", "network_congestion"),
         is_else_insight=True,
     ),
     Cause(

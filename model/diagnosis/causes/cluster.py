@@ -49,8 +49,9 @@ def _of_galera(facts: Facts, galera: cluster.Cluster, thresholds: Thresholds) ->
     is_ours = cluster.is_galera_node_lagging(activity) or bool(rates.get(cluster.PAUSES_SENT))
     threads = _APPLIERS if activity.setting(_APPLIERS) else "wsrep_slave_threads"
     other = next((member.address for member in galera.lagging if not member.is_this), None)
+    other = other and (other if ":" in other else "the other node")  # A node need not tell its address.
     where = other or f"the node whose {cluster.QUEUE} is long"
-    who = "this node" if is_ours else f"the other node, {other}," if other else "another node"
+    who = "this node" if is_ours else other or "another node"
     return Finding(
         "flow_control",
         f"Galera flow control pauses writes {paused:.0%} of the time, as {who} lags: "

@@ -190,7 +190,7 @@ def wp_transients_deleted_by_pattern(lab):
     yield
 
 
-@scan(MARIADB, "SELECT post_id, .* FROM wp_postmeta .*", "an index was dropped")
+@scan(MARIADB, "SELECT post_id, .* FROM wp_postmeta .*", "(?i)index.* was dropped")
 def wp_migration_drops_index(lab):
     """A migration drops an index that the running code still needs.
 
