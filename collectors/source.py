@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from .statements.stopwatch import Stopwatch
     from .tuning.examples import Examples
 
+CALM_S = 3.0
+"""The longest pause after which a reading is not yet stale."""
+
 Read = Callable[[], Iterable[Observation | None]]
 """It may yield None to say that the tick need not wait for what follows."""
 
@@ -56,6 +59,11 @@ class Context:
     server_devices: frozenset[str] = frozenset()
     closed: threading.Event = field(default_factory=threading.Event)
 
+    @property
+    def is_calm(self) -> bool:
+        """The load is light and nothing is in doubt, so what seldom changes need not be read at every tick."""
+        return self.plan.is_calm and self.pace.sees_calm
+
 
 class Source(NamedTuple):
     """Its observations' types name their streams, and say when they are stale."""
@@ -70,4 +78,5 @@ class Source(NamedTuple):
     is_awaited: bool = True
     """Otherwise what it finds serves a later tick."""
     is_wanted: Callable[[Plan], bool] = lambda _: True
-    """At other ticks its thread is not even woken, which costs more than many a read."""
+    calm_every_s: float = 0.0
+    """In place of `every_s`, while all is calm."""

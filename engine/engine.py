@@ -18,6 +18,7 @@ from ..model.plan import Plan, Wishes
 from ..model.step import State, Stepped, step
 from ..model.streams import Sample, streams_of
 from ..system.heap import keep_heap_small
+from .crew import Crew
 from .queues import Queues
 from .runner import Runner
 from .sampling import Sampling
@@ -79,26 +80,27 @@ class Engine:
         watched = [options.given.trigger.variable] if options.given.trigger else []
         sql = SqlPoller(locator, StatusOptions(options.innodb_status_every_s, watched), keep_slot=options.keep_slot)
         sampler = ServerSampler(locator, may_glance=options.stacks != "off")
-        pace = Pace(options.looks_per_s, may_rise=options.sample_rate is None)
+        pace = Pace(options.looks_per_s, may_vary=options.sample_rate is None)
         self._context = Context(locator, options, sql, sampler, Identities(), pace, Stopwatch(), Examples())
         self._runners = [Runner(source, self._context, self._queues) for source in SOURCES]
+        self._crew = Crew()
 
     def _close_sources(self) -> None:
         self._context.closed.set()
         self._context.sql.leave()
         self._context.sampler.close()
-        for runner in self._runners:
-            runner.wake()
+        self._crew.close()
 
     def _gather(self, priming: bool) -> Sample:
         now, at = time.time(), time.monotonic()
         self._context.sql.lists_sessions = self.lists_sessions
         self._context.sql.kills.drop_if_late()
         self._context.plan = self.wishes.added_to(Plan() if priming else self._plan)
-        for runner in self._runners:
-            runner.trigger()
+        is_calm = self._context.is_calm
+        due = [runner for runner in self._runners if runner.claim(at, is_calm=is_calm)]
+        self._crew.start(runner.run for runner in due)
         deadline = at + (_FIRST_DEADLINE_S if priming else min(_DEADLINE_S, self.options.interval_s / 2))
-        for runner in self._runners:
+        for runner in due:
             runner.wait(deadline)
         observations, dropped = self._queues.drain()
         problems = [runner.problem for runner in self._runners]

@@ -32,8 +32,6 @@ SOURCES = (
     neighbours.SOURCE,
     poller.SOURCE,
     network.SOURCE,
-    connections.SOURCE,
-    threads.SOURCE,
     identities.SOURCE,
     figures.SOURCE,
     totals.SOURCE,
@@ -49,4 +47,7 @@ SOURCES = (
     error_log.SOURCE,
     all_status.SOURCE,
     innodb_status.SOURCE,
+    connections.SOURCE,
+    threads.SOURCE,
 )
+"""In the order in which they are read. The last two never end."""

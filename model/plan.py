@@ -8,6 +8,8 @@ Subject = tuple[str, str | None]
 
 
 class Plan(Struct, frozen=True):
+    is_calm: bool = False
+    """There is a baseline, and nothing has departed from it for a while."""
     stalled: bool = False
     """Something looks wrong, and is worth watching closely."""
     stacks: bool = False
@@ -82,5 +84,6 @@ class Wishes(Struct, frozen=True):
         own = dict(self.inspected)
         inspected = (*self.inspected, *(subject for subject in plan.inspected if subject[0] not in own))
         holders = tuple(dict.fromkeys((*plan.holders, *self.holders)))
-        plan = replace(plan, holders=holders, **dict.fromkeys(self.probes, True))
+        is_calm = plan.is_calm and self == Wishes()
+        plan = replace(plan, is_calm=is_calm, holders=holders, **dict.fromkeys(self.probes, True))
         return replace(plan, inspected=inspected, explained=self.explained, tails=self.tails, totals=self.totals)

@@ -1,5 +1,7 @@
 """Version 2 of the recording format. docs/formats.md describes it."""
 
+import threading
+from functools import cache
 from typing import NamedTuple
 
 import zstandard
@@ -27,6 +29,7 @@ LATER_TABLES = (
 LARGEST_STORED, LARGEST_UNPACKED = 16 << 20, 32 << 20
 MARK = b"\x02"
 """Format 2's blobs begin with it, and format 1's with zlib's header."""
+_COMPRESSING = threading.Lock()
 
 
 class Change(NamedTuple):
@@ -39,7 +42,14 @@ class Change(NamedTuple):
 
 def pack(data: bytes, level: int = 6) -> bytes:
     """Looks repeat their statements and stacks further apart than zlib's window reaches."""
-    return MARK + zstandard.ZstdCompressor(level, write_checksum=True).compress(data)
+    with _COMPRESSING:
+        return MARK + _compressor(level).compress(data)
+
+
+@cache
+def _compressor(level: int) -> zstandard.ZstdCompressor:
+    """Setting one up takes longer than packing a tick."""
+    return zstandard.ZstdCompressor(level, write_checksum=True)
 
 
 def unpack(stored: bytes) -> bytes:

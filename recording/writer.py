@@ -121,7 +121,9 @@ class Writer:
         return int(self._scalar("SELECT length(samples) FROM chunks ORDER BY first DESC LIMIT 1") or 0)
 
     def _write(self, end: int, chunk: list[_Tick]) -> None:
-        samples = pack(msgpack.encode([Raw(tick.sample) for tick in chunk]))
+        samples = pack(
+            msgpack.encode([Raw(tick.sample) for tick in chunk]), level=6 if len(chunk) >= _CHUNK_TICKS else 1
+        )
         row = (end - len(chunk), len(chunk), chunk[-1].time, samples)
         self._database.execute("INSERT OR REPLACE INTO chunks VALUES (?, ?, ?, ?)", row)
 

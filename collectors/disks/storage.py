@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ...model.disks.storage import ROLES
 from ...model.sample import Filesystem, StorageReading
 from ..process.cgroups import Cgroups
-from ..source import Context, Read, Source
+from ..source import CALM_S, Context, Read, Source
 from .devices import BlockDevices
 from .limits import io_limits
 from .roles import placements
@@ -71,4 +71,4 @@ def _start(context: Context) -> Read:
     return read
 
 
-SOURCE = Source("filesystems", _start)
+SOURCE = Source("filesystems", _start, calm_every_s=CALM_S)

@@ -1,11 +1,12 @@
 """Opening the one connection, to a peer that may be given the credentials."""
 
+import io
 import os
 import socket
 import ssl
 import struct
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import pymysql
@@ -27,7 +28,7 @@ _WITHHELD = (
     "If you trust it, name its socket with -S."
 )
 _OK, _END, _ERROR = 0, 254, 255
-_LARGEST_PACKET, _PIECE = 2**24 - 1, 1 << 18
+_HEADER, _LARGEST_PACKET, _PIECE = 4, 2**24 - 1, 1 << 18
 _CLEAR_TEXT_PLUGINS = ("mysql_clear_password", "dialog")
 _USUAL_SOCKETS = ("/run/mysqld/mysqld.sock", "/var/lib/mysql/mysql.sock", "/tmp/mysql.sock")
 
@@ -48,6 +49,7 @@ class Connection(pymysql.connections.Connection):
 
     _execute_command: Callable[[int, str], None]
     _read_bytes: Callable[[int], bytes]
+    _rfile: io.BufferedReader
     ends: tuple[str, int] | None = None
     skipped_bytes = 0
     """What the last result had beyond its longest row."""
@@ -70,17 +72,32 @@ class Connection(pymysql.connections.Connection):
         """Those of the columns and of the rows. PyMySQL's cursor takes six times as long over a process list."""
         self._execute_command(COMMAND.COM_QUERY, query)
         self.skipped_bytes = 0
-        if self._next_packet(longest_row)[0] == _OK:
+        first, *arrived = self._next_packets(longest_row)
+        if first[0] == _OK:
             return [], []
         packets: tuple[list[bytes], list[bytes]] = [], []
         ends = 0
-        while ends < 2:  # The columns end as the rows do.
-            packet = self._next_packet(longest_row)
-            if packet[0] == _END and len(packet) < 9:
-                ends += 1
-            else:
-                packets[ends].append(packet)
-        return packets
+        while True:
+            for packet in arrived:
+                if packet[0] != _END or len(packet) >= 9:
+                    packets[ends].append(packet)
+                elif (ends := ends + 1) == 2:  # The columns end as the rows do.
+                    return packets
+            arrived = self._next_packets(longest_row)
+
+    def _next_packets(self, longest: int) -> list[bytes]:
+        """At least one, and with it all the ordinary ones that have arrived whole."""
+        data, packets, at = b"", [], _HEADER
+        with suppress(OSError):  # The next read tells of it, as PyMySQL does.
+            data = self._rfile.peek()
+        while at < len(data) and data[at] != _ERROR:
+            end = at + (data[at - 4] | data[at - 3] << 8 | data[at - 2] << 16)
+            if end > len(data) or not 0 < end - at <= longest:
+                break
+            packets.append(data[at:end])
+            at = end + _HEADER
+        self._read_bytes(at - _HEADER)
+        return packets or [self._next_packet(longest)]
 
     def _next_packet(self, longest: int) -> bytes:
         """The start of the packet. What lies beyond `longest` is read in pieces, and thrown away."""

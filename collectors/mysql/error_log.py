@@ -14,7 +14,7 @@ from ...importers.error_log import log_line, parse_log, zone_error_s
 from ...model.events import LONGEST_MESSAGE, ErrorLogReading, LogLine, latest_lines
 from ...model.grants import PERFORMANCE_SCHEMA
 from ...system.procfs import decode
-from ..source import Context, Source
+from ..source import CALM_S, Context, Source
 
 _TAIL_BYTES, _SEARCHED_BYTES = 64 << 10, 8 << 20
 _MOST_WARNINGS, _RECENT_S = 6, 600
@@ -115,4 +115,6 @@ def _line_at(text: bytes, place: int) -> bytes:
     return text[text.rfind(b"\n", 0, place) + 1 : text.find(b"\n", place)]
 
 
-SOURCE = Source("the error log", lambda context: _ErrorLogReader(context).read, share=0.005, is_awaited=False)
+SOURCE = Source(
+    "the error log", lambda context: _ErrorLogReader(context).read, share=0.005, is_awaited=False, calm_every_s=CALM_S
+)

@@ -15,6 +15,7 @@ from .settings import Settings
 
 _SEARCH_EVERY_S = 0.9
 _TICKS_A_SECOND, _STARTING_S = os.sysconf("SC_CLK_TCK"), 5  # A server counts its uptime from early in its start.
+_SAME_MOMENT_S = 0.03  # The sources of one tick share one look at the process, which costs as much as it has threads.
 _UNSURE = "Without root, dbtop cannot tell which process listens on that port until the server answers. Add --pid."
 _REMOTE = "The server is not a process on this box, so its disks and stacks cannot be shown. If it is, add --pid."
 
@@ -44,7 +45,7 @@ class Locator:
     def __init__(self, settings: Settings, pid: int | None = None) -> None:
         self.settings = settings
         self._lock = threading.Lock()
-        self._located, self._search_after = Located(), 0.0
+        self._located, self._search_after, self._checked_at = Located(), 0.0, 0.0
         self._chosen: Process | None = None
         self._followed: str | None = None
         self._peer: Process | None = None
@@ -62,7 +63,7 @@ class Locator:
         if (process := describe(pid)) is None:
             raise TargetGone(pid)
         self._chosen, self._followed, self._peer, self._by_flag = process, None, None, False
-        self._located, self._search_after = Located(), 0.0
+        self._located, self._search_after, self._checked_at = Located(), 0.0, 0.0
         self.generation += 1
 
     @property
@@ -94,6 +95,8 @@ class Locator:
             self._search_after = 0.0
 
     def locate(self) -> Located:
+        if time.monotonic() - self._checked_at < _SAME_MOMENT_S:
+            return self._located
         # Whoever searches may be held up by a path, and the others then go on with what is known.
         if self._lock.acquire(timeout=0.2):
             try:
@@ -106,6 +109,8 @@ class Locator:
                     self._was_local |= self._located.process is not None
                     if self._located.process and self._located.socket:
                         self._followed = self._located.socket
+                elif is_whole and not located.is_starting:
+                    self._checked_at = now
             finally:
                 self._lock.release()
         return self._located

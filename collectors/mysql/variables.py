@@ -77,4 +77,5 @@ SOURCE = Source(
     share=0.005,
     clock=time.monotonic,
     is_awaited=False,
+    calm_every_s=_CALM_S / 3,
 )

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from ...model.limits import CPU, FILES, MEMORY, TASKS, Limit, LimitsReading
 from ...system.procfs import decode, list_directory, read_short, read_text
-from ..source import Context, Read, Source
+from ..source import CALM_S, Context, Read, Source
 from .cgroups import Cgroups
 
 _UNLIMITED = 1 << 60
@@ -106,4 +106,4 @@ def _start(context: Context) -> Read:
     return read
 
 
-SOURCE = Source("the server's limits", _start)
+SOURCE = Source("the server's limits", _start, calm_every_s=CALM_S)

@@ -11,7 +11,7 @@ from ...model.sample import BlockedThread, ProcessReading, ThreadScan
 from ...model.stacks.waits import is_frozen
 from ...system.procfs import age_s, cpu_seconds, decode, io_bytes, read_short, resident_bytes, split_stat, status_field
 from ..budget import Budget
-from ..source import Context, Read, Source
+from ..source import CALM_S, Context, Read, Source
 from .cgroups import Cgroups
 from .discovery import Process
 from .kernel_state import blocked_call, kernel_state, runs_of, thread_states
@@ -20,7 +20,7 @@ from .run_queue import RunQueueReader
 from .target import Target, TargetGone
 
 _MOST_BLOCKED, _A_QUEUE = 64, 2
-_LIMIT_VALID_S = 5.0
+_LIMIT_VALID_S, _CALM_SHARE = 5.0, 0.0005
 
 
 class ProcessWatcher:
@@ -29,10 +29,11 @@ class ProcessWatcher:
         self._calm, self._close = Budget(0.002, burst_s=0.05), Budget(0.04, burst_s=0.4)
         self._limit: tuple[float, float | None] = (0, None)
         self._run_queue = RunQueueReader()
+        self._calm_scan_due = 0.0
 
-    def read(self, process: Process, *, closely: bool) -> ProcessReading:
+    def read(self, process: Process, *, closely: bool, is_calm: bool = False) -> ProcessReading:
         try:
-            return self._read(self._target_for(process), closely)
+            return self._read(self._target_for(process), closely, is_calm)
         except TargetGone:
             return ProcessReading(time.monotonic(), note=f"The server's process, {process.pid}, has ended.")
 
@@ -43,7 +44,7 @@ class ProcessWatcher:
         self._target = self._target or Target(process.pid, process.started)
         return self._target
 
-    def _read(self, target: Target, closely: bool) -> ProcessReading:
+    def _read(self, target: Target, closely: bool, is_calm: bool) -> ProcessReading:
         fields, at = split_stat(read_short("stat", target.directory))[1], time.monotonic()
         if not fields:
             raise TargetGone(target.pid)
@@ -51,10 +52,12 @@ class ProcessWatcher:
         if at > self._limit[0]:
             self._limit = (at + _LIMIT_VALID_S, _cpu_limit(target.pid))
         budget, scan = self._close if closely else self._calm, None
-        if budget.allows():
+        if (closely or not is_calm or at >= self._calm_scan_due) and budget.allows():
             began = time.thread_time()
             scan = _scan(target, self._run_queue, closely)
-            budget.spend(time.thread_time() - began)
+            cost_s = time.thread_time() - began
+            budget.spend(cost_s)
+            self._calm_scan_due = at + (0 if scan.blocked else max(0.95 * CALM_S, cost_s / _CALM_SHARE))
         return ProcessReading(
             at,
             target.pid,
@@ -100,7 +103,7 @@ def _start(context: Context) -> Read:
     def read() -> Iterator[ProcessReading]:
         located = context.locator.locate()
         if located.process:
-            reading = watcher.read(located.process, closely=context.plan.threads)
+            reading = watcher.read(located.process, closely=context.plan.threads, is_calm=context.is_calm)
             yield replace(reading, starting_s=age_s(located.process.started)) if located.is_starting else reading
         else:
             yield ProcessReading(time.monotonic(), note=located.note, is_remote=located.is_remote)

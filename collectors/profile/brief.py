@@ -55,6 +55,9 @@ class BriefStatements:
     def watch(self) -> dict[int, int]:
         """Threads by connection. None while such statements are too few to be worth it."""
         rows = [row for sample in self._sightings for row in sample]
+        if len(rows) < _OFTEN_ONE:
+            self.frequent, self._latest = [], {}
+            return {}
         self.frequent = [tid for tid, seen in Counter(row.tid for row in rows).items() if tid and seen >= _OFTEN_ONE]
         wanted = rows if len(rows) >= _OFTEN_ALL else [row for row in rows if row.tid in self.frequent]
         latest = {row.connection: row for row in wanted if row.connection}

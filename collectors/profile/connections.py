@@ -76,7 +76,7 @@ class _Looker:
             rows = self._brief.corrected(rows, before, self._reader.connected)
             rows += self._brief.made_up(rows, context.sampler.runnable_s(self._brief.frequent), time.monotonic())
         cost_s = max(0.0, self._spent_s() - began) + _KEEPING_ROW_S * len(rows)
-        weight = context.pace.weigh(cost_s, by_sql=True)
+        weight = context.pace.weigh(cost_s, len(rows) * self._scale, by_sql=True)
         sample = ActivitySample(
             round(now, 3), weight, tuple(rows), self._scale, round(waited_s, 3) * (waited_s >= _LONG_ANSWER_S)
         )
@@ -88,6 +88,9 @@ class _Looker:
 
     def _joined(self, channel: Channel, listed: list[Active]) -> list[SessionSample]:
         """The threads are read between two lists. One that has gone on to another statement tells nothing."""
+        if not listed:
+            self._brief.learn(())
+            return []
         may_confirm = not self._reader.may_block
         asked = [each for each in listed if each.row.tid and (may_confirm or not each.is_young)][:_MOST_THREADS]
         later: dict[int, str] = {}

@@ -20,7 +20,8 @@ def _looks(context: Context) -> Iterator[ActivitySample]:
         now, began = time.time(), time.thread_time() + sampler.glanced_s
         if (found := sampler.glance(Glance(None))) is not None:
             rows, scale = sampled(found)
-            weight = pace.weigh(max(0.0, time.thread_time() + sampler.glanced_s - began), by_sql=False)
+            cost_s = max(0.0, time.thread_time() + sampler.glanced_s - began)
+            weight = pace.weigh(cost_s, len(found), by_sql=False)
             yield ActivitySample(round(now, 3), weight, tuple(rows), scale)
 
 

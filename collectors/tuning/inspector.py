@@ -20,7 +20,7 @@ from ...model.waits import METADATA_LOCKS, USER_LOCK
 from ..budget import Budget
 from ..mysql.active import Active, ActiveReader
 from ..mysql.channel import Channel
-from ..source import Context, Source
+from ..source import CALM_S, Context, Source
 from .definitions import Definitions, Name, names_in
 from .examples import Example
 from .plans import Explainer, NoPlan, explainer
@@ -227,4 +227,5 @@ SOURCE = Source(
     "the leading statements' tables",
     lambda context: _Inspector(context).read,
     is_wanted=lambda plan: bool(plan.inspected),
+    calm_every_s=CALM_S,
 )

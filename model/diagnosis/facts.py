@@ -106,6 +106,8 @@ class Facts:
             parts, self.recent_clients, self.readings, self.now.rates, self.tick.baseline, enough_calls
         )
         # Its figures count the time of those that sleep, stand by or are silenced too.
+        if len(self.recent_clients) == len(self.tick.recent.parts) and not self.config.silenced_statements:
+            return account
         asked_for = load_by(self.tick.recent.parts, lambda part: part.work.statement)
         asked_for.subtract(load_by(self.recent_clients, lambda part: part.work.statement))
         return {
@@ -116,7 +118,7 @@ class Facts:
 
     def share_of(self, entry: Entry, account: dict[str, Entry] | None = None) -> float:
         """Of the load of all statements."""
-        return entry.load / (sum(each.load for each in (account or self.account).values()) or 1.0)
+        return entry.load / (sum([each.comparison.now.load for each in (account or self.account).values()]) or 1.0)
 
     @property
     def is_list_held_back(self) -> bool:

@@ -24,6 +24,7 @@ _BUSY_PCT, _FULL_PCT, _QUEUE_A_CORE = 85, 95, 6
 _STAYED_S, _SLOW_TURN_S = 1.0, 0.25
 _FLOOD_PER_S, _MOST_HOLDERS, _LARGEST_TREE = 250, 6, 500
 _RARE_DUMPS_S, _CHANGES_S = 30, 10
+_CALM_AFTER_S, _HICCUPS_RECUR_S = 10, 30
 _CROWD, _TIGHT_PCT, _SERVED_WITHIN_S = 100, 70, 4
 
 
@@ -68,6 +69,7 @@ def _general_plan(facts: Facts, verdict: Verdict) -> Plan:
     baseline, is_news = facts.tick.baseline, not sparingly and facts.troubled_s <= _CHANGES_S
     suspected = tuple(each.finding.statement for each in verdict.pending.values() if each.finding.statement)
     return Plan(
+        is_calm=not (stalled or verdict.pending or cpu_pct >= _BUSY_PCT) and _is_calm(facts),
         stalled=stalled,
         stacks=(stalled and is_dump_due and not is_flooded and not is_hot_row)
         or facts.tick.is_triggered
@@ -90,6 +92,13 @@ def _general_plan(facts: Facts, verdict: Verdict) -> Plan:
         storage_suspect=storage_hangs or SUSPECT in storage or bool(facts.stuck_in_commit),
         storage_hangs=storage_hangs,
     )
+
+
+def _is_calm(facts: Facts) -> bool:
+    tick = facts.tick
+    has_hiccuped = any(tick.time - hiccup.end < _HICCUPS_RECUR_S for hiccup in tick.hiccups.recent[-1:])
+    is_in_doubt = facts.symptoms or has_hiccuped or tick.is_triggered or is_doubtful(tick.baseline, facts.now)
+    return tick.has_status and tick.baseline.calm_s >= _CALM_AFTER_S and not is_in_doubt
 
 
 def _is_only_slow(verdict: Verdict) -> bool:

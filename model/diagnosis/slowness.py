@@ -66,8 +66,8 @@ def held(facts: Facts, thresholds: Thresholds) -> Symptom | None:
     on_cpu, cores_used = load_of(p for p in parts if p.wait in waits.ON_CPU), _most_cores_used(facts)
     # What is not on a core queues for one. From SQL alone, that may be a wait for the disk.
     waiting = load_of(parts) - (on_cpu if cores_used is None else min(on_cpu, cores_used))
-    typical_s, held_s = _typical_s(facts, parts), _held_s(facts)
     is_many = waiting >= _FEWEST_IN_OWN_WORK or load_of(by_others) >= _FEWEST_HELD_BY_OTHERS
+    typical_s, held_s = _typical_s(facts, parts) if is_many else None, _held_s(facts)
     is_slow = held_s >= _STUCK_S if typical_s is None else typical_s >= thresholds["held_s"]
     long = [part for part in by_others if part.is_long]
     if not (is_many and is_slow and waiting >= load_of(parts) / 2):

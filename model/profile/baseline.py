@@ -5,6 +5,7 @@ A statement's baseline begins as the server's own totals, so that a dbtop that a
 
 import math
 from collections.abc import Mapping, Sequence
+from operator import add
 
 from msgspec import Struct
 from msgspec.structs import astuple, replace
@@ -40,7 +41,9 @@ class CallSums(Struct, frozen=True, array_like=True, gc=False):
     """The sum of the logarithm of each timed call's latency."""
 
     def plus(self, other: "CallSums", keep: float = 1.0) -> "CallSums":
-        return CallSums(*(keep * own + more for own, more in zip(astuple(self), astuple(other), strict=True)))
+        return CallSums(
+            *map(add, astuple(self) if keep == 1 else [keep * own for own in astuple(self)], astuple(other))
+        )
 
 
 def _sums(calls: Calls, seconds: float) -> CallSums:

@@ -20,9 +20,7 @@ def test_its_problem_ends_when_it_is_no_longer_wanted():
     problems = []
     for is_wanted in (False, True, False):
         context.plan = Plan(errors=is_wanted)
-        runner.trigger()
-        runner.wait(time.monotonic() + 10)
+        if runner.claim(time.monotonic(), is_calm=False):
+            runner.run()
         problems.append(runner.problem)
-    context.closed.set()
-    runner.wake()
     assert problems == [None, "It failed.", None]
