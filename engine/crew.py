@@ -9,16 +9,16 @@ from queue import SimpleQueue
 _PATIENCE_S = 0.02
 
 Job = Callable[[], None]
+_Orders = SimpleQueue[tuple[deque[Job], threading.Event] | None]
+"""One thread's."""
 
 
 class Crew:
     """Its threads last until it is closed, since a child process ends with the thread that started it."""
 
     def __init__(self) -> None:
-        self._orders: SimpleQueue[tuple[deque[Job], threading.Event] | None] = SimpleQueue()
-        self._idle: deque[None] = deque()
-        """An entry for each thread that has no order."""
-        self._threads = 0
+        self._all: list[_Orders] = []
+        self._idle: list[_Orders] = []
 
     def start(self, jobs: Iterable[Job]) -> None:
         """In turn. After a moment, each that has not begun gets a thread of its own, and this returns."""
@@ -29,23 +29,23 @@ class Crew:
                 self._order(waiting, done)
 
     def close(self) -> None:
-        for _ in range(self._threads):
-            self._orders.put(None)
+        for orders in self._all:
+            orders.put(None)
 
     def _order(self, waiting: deque[Job], done: threading.Event) -> None:
         if self._idle:
-            self._idle.pop()
+            orders = self._idle.pop()
         else:
-            self._threads += 1
-            threading.Thread(target=self._serve, name=f"sources {self._threads}", daemon=True).start()
-        self._orders.put((waiting, done))
+            self._all.append(orders := SimpleQueue())
+            threading.Thread(target=self._serve, args=(orders,), name=f"sources {len(self._all)}", daemon=True).start()
+        orders.put((waiting, done))
 
-    def _serve(self) -> None:
-        while order := self._orders.get():
+    def _serve(self, orders: _Orders) -> None:
+        while order := orders.get():
             waiting, done = order
             while job := _taken(waiting):
                 job()
-            self._idle.append(None)
+            self._idle.append(orders)
             done.set()
 
 

@@ -10,19 +10,42 @@ from ..model.profile.samples import ActivitySample
 from ..recording.reader import Reader
 from ..recording.rollups import Segment, cached_between, extent_of, observations, rollup
 
-_ROLLUP_S = 60
-_MOST_KEPT_ROWS, _MOST_DECODED = 60_000, 3
+_ROLLUP_S, _FEWEST_KEPT = 60, 4
+_MOST_WHOLES_ROWS, _MOST_PARTS_ROWS, _MOST_DECODED = 20_000, 1000, 3
 
 Periods = dict[int, Breakdown]
+
+
+class _Kept:
+    """Those that were used last."""
+
+    def __init__(self, most_rows: int) -> None:
+        self._sums: OrderedDict[tuple[Segment, Hashable], Periods] = OrderedDict()
+        self._rows, self._most_rows = 0, most_rows
+
+    def get(self, key: tuple[Segment, Hashable]) -> Periods | None:
+        if key in self._sums:
+            self._sums.move_to_end(key)
+        return self._sums.get(key)
+
+    def put(self, key: tuple[Segment, Hashable], periods: Periods) -> None:
+        self._sums[key], self._rows = periods, self._rows + _rows(periods)
+        while self._rows > self._most_rows and len(self._sums) > _FEWEST_KEPT:
+            self._rows -= _rows(self._sums.popitem(last=False)[1])
+
+    def forget_before(self, tick: int) -> None:
+        for key in [key for key in self._sums if key[0].first < tick]:
+            self._rows -= _rows(self._sums.pop(key))
 
 
 class SegmentSums:
     def __init__(self, reader: Reader) -> None:
         self.reader = reader
         self._decoded: dict[Segment, tuple[tuple[ActivitySample, ...], list[DigestReading]]] = {}
-        self._kept: OrderedDict[Hashable, Periods] = OrderedDict()
-        self._kept_rows = 0
+        self._wholes, self._parts = _Kept(_MOST_WHOLES_ROWS), _Kept(_MOST_PARTS_ROWS)
+        """A range that moves with the present cuts its first segment anew at each tick, and must not oust the rest."""
         self._extents: dict[Segment, tuple[float, float]] = {}
+        self._first_tick = 0
 
     def between(
         self, segment: Segment, start: float, end: float, by: tuple[str, ...], only: Filter, *, with_strays: bool
@@ -60,19 +83,24 @@ class SegmentSums:
         since: float = -math.inf,
     ) -> Periods:
         """Calls count only from readings that reach no further back than `since`."""
-        key = segment, periods_key, by, only, with_strays
-        if key in self._kept:
-            self._kept.move_to_end(key)
-            return self._kept[key]
+        key = segment, (periods_key, by, only, with_strays)
+        kept = self._parts if isinstance(periods_key, tuple) and periods_key != (None, None) else self._wholes
+        if (known := kept.get(key)) is not None:
+            return known
         looks, digests = self._observations(segment)
         digests = [reading for reading in digests if reading.start > since]
         whole = aggregate_periods(looks, columns_for(by, only), period_of, digests, with_strays=with_strays)
         periods = {n: part.regrouped(*by, only=only) for n, part in whole.items()}
         if segment.following != math.inf:
-            self._kept[key], self._kept_rows = periods, self._kept_rows + _rows(periods)
-            while self._kept_rows > _MOST_KEPT_ROWS:
-                self._kept_rows -= _rows(self._kept.popitem(last=False)[1])
+            kept.put(key, periods)
+            self._forget_what_was_trimmed()
         return periods
+
+    def _forget_what_was_trimmed(self) -> None:
+        if (span := self.reader.span()) and span.first > self._first_tick:
+            self._first_tick = span.first
+            self._wholes.forget_before(span.first)
+            self._extents = {segment: each for segment, each in self._extents.items() if segment.first >= span.first}
 
     def _extent(self, segment: Segment) -> tuple[float, float]:
         if segment.following == math.inf:

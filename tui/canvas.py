@@ -1,6 +1,6 @@
 """The widget that pages are drawn on. It repaints only the cells that changed, which keeps dbtop light over SSH."""
 
-from itertools import groupby, takewhile
+from os.path import commonprefix
 
 from rich.segment import Segment
 from rich.style import Style
@@ -26,12 +26,13 @@ class Canvas(Widget):
         self._ascii_only = ascii_only
         self._drawn: list[Line] = []
         self._rows: list[Line] = []
+        self._strips: dict[int, Strip] = {}
         self._drawn_width = 0
         self._palette = theme
         self._mixed: dict[str, Style] = {}
 
     def use_theme(self, theme: Theme) -> None:
-        self._palette, self._mixed = theme, {}
+        self._palette, self._mixed, self._strips = theme, {}, {}
         self.refresh()
 
     def on_resize(self) -> None:
@@ -39,25 +40,35 @@ class Canvas(Widget):
 
     def show(self, lines: list[Line], width: int) -> None:
         if len(lines) != len(self._drawn) or width != self._drawn_width:
-            self._rows = [self._row(line, width) for line in lines]
+            self._rows, self._strips = [self._row(line, width) for line in lines], {}
             self.refresh()
         else:
+            changed = []
             for y, (old, new) in enumerate(zip(self._drawn, lines, strict=True)):
                 if old != new:
                     before, self._rows[y] = self._rows[y], self._row(new, width)
                     left, right = _same_width(before, self._rows[y], 1), _same_width(before, self._rows[y], -1)
                     if left < width:
-                        self.refresh(Region(left, y, max(1, width - left - right), 1))
+                        changed.append(Region(left, y, max(1, width - left - right), 1))
+                        self._strips.pop(y, None)
+            if changed:
+                self.refresh(*changed)
         self._drawn, self._drawn_width = lines, width
 
     def _row(self, line: Line, width: int) -> Line:
-        runs = groupby((span for span in fitted(line, width) if span[0]), lambda span: span[1])
-        row = [("".join(text for text, _ in run), role) for role, run in runs]
+        row: Line = []
+        for text, role in fitted(line, width):
+            if text and row and row[-1][1] == role:
+                row[-1] = row[-1][0] + text, role
+            elif text:
+                row.append((text, role))
         return [(cell(to_ascii(text), width_of(text)), role) for text, role in row] if self._ascii_only else row
 
     def render_line(self, y: int) -> Strip:
-        row = self._rows[y] if y < len(self._rows) else [(" " * self._drawn_width, "")]
-        return Strip([Segment(text, self._style(roles)) for text, roles in row], self._drawn_width)
+        if y not in self._strips:
+            row = self._rows[y] if y < len(self._rows) else [(" " * self._drawn_width, "")]
+            self._strips[y] = Strip([Segment(text, self._style(roles)) for text, roles in row], self._drawn_width)
+        return self._strips[y]
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """There are no borders or filters to apply, so this passes by the cache that would."""
@@ -76,7 +87,6 @@ def _same_width(old: Line, new: Line, direction: int) -> int:
         if old_role != new_role:
             break
         if old_text != new_text:
-            pairs = zip(old_text[::direction], new_text[::direction], strict=False)
-            return same + width_of("".join(char for char, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)))
+            return same + width_of(commonprefix([old_text[::direction], new_text[::direction]]))
         same += width_of(old_text)
     return same
