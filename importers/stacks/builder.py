@@ -16,7 +16,7 @@ _TIMESTAMP = re.compile(r"TS (?:\d+\.(\d{10})|(\d{10}(?:\.\d+)?))\b")
 _STATE = re.compile(r"State: (\w)")
 _STOPPED_EARLY = ("Backtrace stopped", "(More stack frames follow")
 _EU_FAILURE = re.compile(r"eu-stack: (?:dwfl_thread_getframes )?tid (\d+)")
-_NEW_THREADS = re.compile(r"\n\[New LWP \d+\](?:\n\[New LWP \d+\])*")
+_NEW_THREADS = re.compile(r"\n\[New .*\](?=\n)(?:\n\[New .*\](?=\n))*")
 _EXPECTED = re.compile(
     r"No locals\.|No symbol table info available\.|\[(?:New|Thread|Inferior|Current) .*\]|PID \d+ - \w+"
     r"|Using host libthread_db .*|0x[0-9a-f]+ in .*|(?:warning: )?\d+\t.*: No such file or directory\.?"

@@ -38,8 +38,11 @@ def _sweeps(stream: BinaryIO, name: str, builder: SweepBuilder) -> Iterator[Stac
         threads = threads[:-2] if len(rest) > 1 else threads
         builder.add_lines(before)
         for header, body in zip(threads[::2], threads[1::2], strict=True):
-            if (stack := bodies.stack(body)) is None or not builder.add_thread(header, stack):
+            stack, chatter = bodies.split(body)
+            if stack is None or not builder.add_thread(header, stack):
                 builder.add_lines(header + body)
+            elif chatter:
+                builder.add_lines(chatter)
         yield from builder.take_finished()
     builder.add_lines(rest)
     builder.end_sweep()

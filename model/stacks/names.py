@@ -95,6 +95,7 @@ class _Labels(dict[Frame, str]):
 _labels_in = lru_cache(maxsize=4)(_Labels)
 
 
+@lru_cache(maxsize=1024)
 def stack_labels(stack: Stack, executable: str | None = None) -> tuple[str, ...]:
     if not stack.frames:
         return (IN_KERNEL if stack.complete else UNREAD,)

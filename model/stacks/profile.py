@@ -41,14 +41,15 @@ class Profile:
         self.counts: Counter[Labels] = Counter()
 
     def add(self, sweep: StackDump) -> None:
-        weights: Counter[int] = Counter()
+        weights = [0] * len(sweep.stacks)
         for thread in sweep.threads:
             if self._fold_idle and wait_of(sweep.stacks[thread.stack], thread.kernel) == IDLE:
                 self.counts[IDLE_ROW] += thread.weight
             else:
                 weights[thread.stack] += thread.weight
-        for index, weight in weights.items():
-            self.counts[stack_labels(sweep.stacks[index], sweep.executable)[: self._depth]] += weight
+        for stack, weight in zip(sweep.stacks, weights, strict=True):
+            if weight:
+                self.counts[stack_labels(stack, sweep.executable)[: self._depth]] += weight
 
     def rows(self) -> list[tuple[Labels, int]]:
         """Commonest first, and ties in reverse order of their text."""
