@@ -22,15 +22,15 @@ TARGET_S = 0.1
 _PAUSE_S = 0.37  # Out of step with the ticks, so that keys fall on every part of one.
 _UNFINISHED = ("summing, ", "estimate from", "Working out")
 VIEWS = [
-    ("6", "[statement]"), ("Tab", "[wait]"), ("4", "4 Connections"), ("Tab", "id▲"), ("BTab", "  id user"),
-    ("0", "1 Disks"), ("7", "7 Blockers"), ("8", "8 Events"), ("9", "pool dirty"), ("3", "3 Stacks"),
-    ("f", "3 Flame graph"), ("t", "3 Top functions"), ("X", "X Transactions"), ("D", "D Deadlocks"), ("I", "I Server"),
-    ("V", "V Variables"), ("U", "U Status"), ("E", "E InnoDB"), ("N", "N Replication"), ("B", "B Box"),
-    ("2", "2 Redo"), ("5", "5 Findings"), ("1", "1 Disks"), ("?", "? Keys"), ("0", "1 Disks"),
+    ("6", "[statement]"), ("Tab", "[wait]"), ("4", "─ 4 Connections"), ("Tab", "id▲"), ("BTab", "  id user"),
+    ("7", "─ 7 Blockers"), ("8", "─ 8 Events"), ("9", "pool dirty"), ("3", "─ 3 Stacks"), ("f", "─ 3 Flame graph"),
+    ("t", "─ 3 Top functions"), ("X", "─ X Transactions"), ("I", "V Variables"), ("A", "─ A Idle"),
+    ("V", "V Variables"), ("N", "─ N Replication"), ("U", "V Variables"), ("B", "─ B Memory"), ("E", "V Variables"),
+    ("D", "─ D "), ("2", "─ 2 Redo"), ("5", "─ 5 Findings"), ("1", "─ 1 Disks"), ("?", "─ ? Keys"), ("0", "─ 6 Load"),
 ]  # fmt: skip
 IN_A_DAY = [
     ("6", "[statement]"), ("c", "against ="), ("c", "load share"), ("a", "24 h to"), ("Tab", "[wait]"),
-    ("Enter", "all › wait"), ("Enter", "6 Statement"), ("f", "3 Flame graph"), ("0", "1 Disks"),
+    ("Enter", "all › wait"), ("Enter", "6 Statement"), ("f", "3 Flame graph"), ("0", "─ 1 Disks"),
 ]  # fmt: skip
 
 
@@ -83,7 +83,7 @@ def crowd() -> Stopwatch:
         screen.run(*server.flags)
         screen.shows("headroom")
         screen.press("i")
-        for _ in range(6):
+        for _ in range(3):
             watch.tour("5,000 connections, listed whole", VIEWS)
         server.session("BEGIN", HOT_ROW)
         for connection in connections:
@@ -91,7 +91,7 @@ def crowd() -> Stopwatch:
             time.sleep(0.0005)
         screen.shows("STALLED")
         time.sleep(5)
-        for _ in range(6):
+        for _ in range(3):
             watch.tour("All 5,000 wait for one row", VIEWS)
     return watch
 

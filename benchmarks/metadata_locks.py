@@ -11,8 +11,8 @@ from lab.pileups import bystander, metadata_lock_queue, roomy_server
 from lab.programs import records
 from lab.terminal import terminal
 
-_KEYS = [("4", "─ Connection "), ("5", "5 Findings"), ("7", "7 Blockers"), ("0", "1 Disks")] * 20
-_PAUSE_S = 0.73  # Out of step with the ticks, so that keys fall on every part of one.
+_KEYS = [("4", "─ Connection "), ("5", "─ 5 Findings"), ("7", "─ 7 Blockers"), ("0", "─ 1 Disks")] * 20
+_PAUSE_S = 0.37  # Out of step with the ticks, so that keys fall on every part of one.
 
 
 def one_server(flavour: str) -> list[str]:

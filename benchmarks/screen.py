@@ -20,7 +20,7 @@ from lab.terminal import terminal
 
 DOLPHIE = "dolphie==6.18.*"
 PAIRS, WINDOW_S, RESUMING_S = 100, 2.0, 0.4
-TARGETS = {"first_data_s": 1 / 4, "cpu_pct": 0.15, "pss_mib": 1, "tty_kib_per_s": 1 / 3}
+TARGETS = {"first_data_s": 1 / 5, "cpu_pct": 0.10, "pss_mib": 1, "tty_kib_per_s": 1 / 3}
 TITLES = ["First data, s", "CPU, % of a core", "Memory, MiB", "Traffic, KiB/s"]
 
 
@@ -90,7 +90,7 @@ def throughput(server: Server) -> None:
                 process.kill()
     low, median, high = statistics.quantiles(ratios)
     head = [f"Median of {PAIRS} pairs", "Middle half", "dbtop and its sampler"]
-    row = [f"{median:.1%} (target 97%)", f"{low:.1%} to {high:.1%}", f"{share:.1%} of a core"]
+    row = [f"{median:.1%} (target 98%)", f"{low:.1%} to {high:.1%}", f"{share:.1%} of a core"]
     print_table("sysbench with the screen open and the profile on, over without", head, [row])
 
 

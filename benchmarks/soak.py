@@ -1,4 +1,4 @@
-"""The screen, recording, through restarts, freezes, stops, resizes, connection storms and random keys.
+"""The screen, recording, beside the shop, through restarts, freezes, stops, resizes, connection storms and random keys.
 
 soak.py [MINUTES]
 """
@@ -18,22 +18,23 @@ from measure import print_table, tree_usage
 from lab.disks import LoopDisk
 from lab.needs import until
 from lab.programs import records
-from lab.servers import Server, end
+from lab.servers import Server
+from lab.shop.traffic import Shop
 from lab.terminal import Terminal, terminal
 
-KEYS = [*"0123456789ftcbsSi?jk[]<>L{}azZr", "Tab", "Space", "Left", "Enter", "Escape"]
+KEYS = [*"0123456789ftcbsSi?jk[]<>L{}azZrIXDVUENBAuO", "Tab", "Space", "Left", "Enter", "Escape"]
 
 
 class Soak:
     def __init__(self, server: Server, disk: LoopDisk, screen: Terminal) -> None:
         self.server, self.disk, self.screen, self.chance = server, disk, screen, random.Random(1)
-        self.load = server.sysbench("oltp_read_write", 4, "--rate=10")
+        self.shop = Shop(server)
 
     def restart(self) -> None:
-        end(self.load)
+        self.shop.stop()
         self.server.kill()
         self.server.start()
-        self.load = self.server.sysbench("oltp_read_write", 4, "--rate=10")
+        self.shop = Shop(self.server)
 
     def freeze(self) -> None:
         with self.disk.frozen():
@@ -63,10 +64,10 @@ class Soak:
 
 
 def main() -> None:
-    minutes = float(sys.argv[1]) if sys.argv[1:] else 30
+    minutes = float(sys.argv[1]) if sys.argv[1:] else 120
     with (
         LoopDisk(2000) as disk,
-        Server("mariadb", "--max-connections=300", datadir=disk.mount / "data") as server,
+        Server("mariadb", "--max-connections=300", datadir=disk.mount / "data", has_shop=True) as server,
         tempfile.TemporaryDirectory() as folder,
         terminal(160, 50) as screen,
     ):
@@ -94,6 +95,7 @@ def main() -> None:
                 ]
             )
             print(rows[-1], file=sys.stderr, flush=True)
+        soak.shop.stop()
         children = process.children(recursive=True)
         screen.tmux("resize-window", "-x", 80, "-y", 24)
         screen.quit()

@@ -3,16 +3,18 @@
 import argparse
 import threading
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from ..collectors.mysql.locator import Locator
-from ..collectors.source import LiveOptions
-from ..engine.engine import Engine
 from ..model.errors import DbtopError
 from ..model.settings import UserSettings
 from ..model.trigger import Trigger
 from .arguments import add_baseline_flag, real_number, whole_number
 from .config import add_config_flag, load_config
 from .connection import add_connection_flags, connection_settings
+
+if TYPE_CHECKING:
+    from ..collectors.mysql.locator import Locator
+    from ..engine.engine import Engine
 
 
 def add_collecting_flags(parser: argparse.ArgumentParser) -> None:
@@ -56,8 +58,12 @@ def add_collecting_flags(parser: argparse.ArgumentParser) -> None:
     add_connection_flags(parser)
 
 
-def start_engine(options: argparse.Namespace, *, can_ask: bool, trigger: Trigger | None = None) -> Engine:
+def start_engine(options: argparse.Namespace, *, can_ask: bool, trigger: Trigger | None = None) -> "Engine":
     """`can_ask` says whether there is a screen on which to choose among several servers."""
+    from ..collectors.mysql.locator import Locator
+    from ..collectors.source import LiveOptions
+    from ..engine.engine import Engine
+
     config = load_config(options.config)
     locator = Locator(connection_settings(options), options.pid)
     if not can_ask:
@@ -79,6 +85,6 @@ def _sample_rate(text: str) -> float:
     return rate and max(rate, 0.001)
 
 
-def _search(locator: Locator) -> None:
+def _search(locator: "Locator") -> None:
     with suppress(Exception):  # The sources search too, and report a failure.
         locator.locate()

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
-from ..engine.engine import Engine
-from ..model.tick import Tick
 from .arguments import Parser
 from .collecting import add_collecting_flags, start_engine
 from .connection import parse_with_password
@@ -16,7 +14,9 @@ from .recording_flags import add_recording_flags, start_recorder
 from .screen import add_screen_flags, show
 
 if TYPE_CHECKING:
+    from ..engine.engine import Engine
     from ..feed.recorder import Recorder
+    from ..model.tick import Tick
 
 _DESCRIPTION = """\
 Shows where a MySQL, Percona Server or MariaDB box spends its time, and why it has stalled: load by
@@ -65,8 +65,8 @@ def run(arguments: list[str]) -> int:
         return _print(engine, recorder, options)
 
 
-def _print(engine: Engine, recorder: "Recorder | None", options: argparse.Namespace) -> int:
-    def ticks() -> Iterator[Tick]:
+def _print(engine: "Engine", recorder: "Recorder | None", options: argparse.Namespace) -> int:
+    def ticks() -> Iterator["Tick"]:
         notes = Notes()
         for stepped in engine.steps():
             if recorder:

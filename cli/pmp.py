@@ -9,13 +9,14 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 
-from ..collectors.process.discovery import SERVER_NAMES, find_processes
+from ..collectors.process.discovery import find_processes
 from ..collectors.process.target import Target
 from ..collectors.process.trust import is_trusted
 from ..collectors.stacks.choose import open_dumper
 from ..collectors.stacks.options import SamplerOptions
 from ..export.sweeps import dump_lines, sweep_json
 from ..model.errors import DbtopError, UsageError
+from ..model.server_names import SERVER_NAMES
 from ..model.stacks.profile import Profile, ThreadFilter
 from ..model.stacks.sweep import DUMPERS, StackDump
 from ..system.private_files import open_own_file

@@ -1,4 +1,4 @@
-"""The threads that read the sources. One does it all while nothing is slow, as waking more costs more than the reads."""
+"""The threads that read the sources. One does it all while none is slow, as a wake costs more than a read."""
 
 import threading
 from collections import deque

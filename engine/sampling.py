@@ -8,13 +8,13 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..collectors.budget import SPARING_PRICE, Budget
-from ..collectors.process.discovery import SERVER_NAMES
 from ..collectors.process.target import Target
 from ..collectors.source import Context
 from ..collectors.stacks.choose import open_dumper
 from ..collectors.stacks.options import Dumper, SamplerOptions
 from ..model.errors import DbtopError, fault
 from ..model.profile.samples import ActivitySample
+from ..model.server_names import SERVER_NAMES
 from ..model.stacks.groups import Tally
 from ..model.stacks.sweep import STOPPING_DUMPERS, StackDump
 

@@ -16,7 +16,8 @@ def inspections_between(
     cursor, known, settings = Cursor(reader), Inspections(), None
     step_s, time = max(RETOLD_S, (end - start) / _MOST_LOOKS), end
     while time >= start and (settings is None or not known.statements.keys() >= set(statements)):
-        cursor.seek(reader.tick_at(time))
+        # A segment's first tick takes no replay.
+        cursor.seek(reader.tick_at(time) if time == end else reader.segment_before(reader.tick_at(time)))
         if cursor.tick:
             known, settings = cursor.tick.inspections.updated(known), settings or cursor.tick.activity.settings
         time -= step_s

@@ -8,7 +8,7 @@ from collections import deque
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ..collectors.process.discovery import SERVER_NAMES, Process, find_processes
+from ..collectors.process.discovery import Process, find_processes
 from ..collectors.process.trust import user_name
 from ..collectors.stacks.dumpers.programs import find_program
 from ..engine.engine import Engine
@@ -18,6 +18,7 @@ from ..model.history import Point, point_of
 from ..model.locks.killing import KillOrder
 from ..model.marks import Mark, in_order
 from ..model.plan import Wishes
+from ..model.server_names import SERVER_NAMES
 from ..model.stacks.groups import Tally
 from ..model.stacks.sweep import DUMPERS
 from ..model.step import Stepped

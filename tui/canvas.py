@@ -87,6 +87,6 @@ def _same_width(old: Line, new: Line, direction: int) -> int:
         if old_role != new_role:
             break
         if old_text != new_text:
-            return same + width_of(commonprefix([old_text[::direction], new_text[::direction]]))
+            return same + width_of(commonprefix([old_text[::direction], new_text[::direction]]))  # noqa: RUF071
         same += width_of(old_text)
     return same

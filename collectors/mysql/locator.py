@@ -7,7 +7,8 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ..process.discovery import SERVER_NAMES, Process, describe, find_processes
+from ...model.server_names import SERVER_NAMES
+from ..process.discovery import Process, describe, find_processes
 from ..process.listeners import arguments_of, has_no_listener, is_hidden, is_same_file, listens_on_port, unix_listeners
 from ..process.target import TargetGone, start_time
 from ..process.trust import is_trusted

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from ...system.procfs import decode, list_directory, read_short, read_text, status_field
 from .target import start_time
 
-SERVER_NAMES = ("mysqld", "mariadbd", "mysqld-debug")
 _COMM_LENGTH = 15
 
 

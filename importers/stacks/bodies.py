@@ -7,7 +7,7 @@ from ...model.stacks.sweep import Frame, Stack
 from .gdb_lines import parse_frame
 
 _ARGUMENTS = re.compile(r" \( ?\w+=.*\)")
-_WRAP, _WRAPPED_IN_CALL = re.compile(r"\n {1,7}(?=[^\s#])"), re.compile(r"\n {1,7}(?:\w+=|at |from )")
+_WRAP, _WRAPPED_IN_CALL = re.compile(r"\n {1,7}(?=[^\s#])"), re.compile(r"\n {1,7}(?=\w+=|at |from )")
 _CHATTER, _GOES_ON = re.compile(r"\n(?:\[|TS |PID )"), re.compile(r"\n\s*(?:#[1-9]|Backtrace stopped|\(More stack)")
 _LOCALS = re.compile(r"\n(?: {8}.*|No locals\.|No symbol table info available\.)")
 _FRAME_START = re.compile(r"\n#(?!0 )\d+ +")
@@ -52,7 +52,7 @@ class Bodies:
     def _stack(self, body: str) -> Stack | None:
         text = _LOCALS.sub("", body) if self._has_locals else body
         text, is_cut, remark = text.partition(_STOPPED)
-        text = _WRAP.sub(" ", text) if "\n " in text and _WRAPPED_IN_CALL.search(text) else text
+        text = _WRAPPED_IN_CALL.sub(" ", text) if "\n " in text else text
         if stack := None if "\n" in remark.strip() else self._without_arguments(text):
             stack = Stack(stack.frames, complete=False, marks_cut=False) if is_cut else stack
             self._whole.keep(body, stack)

@@ -1,12 +1,12 @@
 """Findings from the whole box's figures, as vmstat and top give them, where the server's own are not known."""
 
 from ..sample import HostReading
+from ..server_names import SERVER_NAMES
 from ..text import counted, number, size
 from . import wording
 from .facts import Facts
 from .finding import SLOW, Finding
 
-SERVER_PROGRAMS = ("mysqld", "mariadbd")
 _BUSY_PCT, _MUCH_PCT, _QUEUE, _SWAPPED_IN = 90, 30, 3, 1 << 20
 
 
@@ -29,7 +29,7 @@ def busy_cpu(facts: Facts) -> Finding | None:
     if summary.system_pct >= _MUCH_PCT:
         advice += " So much in the kernel points to threads that contend for a lock, which `perf top` shows."
     hog = max(facts.neighbours, key=lambda each: each.cores, default=None)
-    is_by_others = hog is not None and not hog.name.startswith(SERVER_PROGRAMS)
+    is_by_others = hog is not None and not hog.name.startswith(SERVER_NAMES)
     if hog:
         evidence.insert(0, f"{wording.process(hog)} uses {number(hog.cores)} cores.")
         advice = "Find the costly statements in the process list or the slow log, and fix them or run fewer at once."

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dbtop.export.sweeps import dump_lines
-from dbtop.importers.stacks.dumps import read_dump
+from dbtop.importers.stacks.dumps import read_dump, read_lines
 from dbtop.importers.stacks.gdb_lines import _any_frame, parse_frame
 from dbtop.model.stacks.names import frame_label, stack_labels
 from dbtop.model.stacks.sweep import Frame, Stack, StackDump, Thread
@@ -215,3 +215,32 @@ PIECES = ["0x1f ", "in ", "f", " (", "(", ")", "<", ">", " ", " at ", " from ", 
 def test_dropping_argument_values_never_changes_a_frame(start, pieces):
     line = (start + "".join(pieces)).strip()
     assert parse_frame(line) == _any_frame(line, "")
+
+
+_PIECES = [
+    "#0  0x01 in poll () from /lib/libc.so.6",
+    "#1  0x02 in run (this=0x1, n=2) at a.cc:3",
+    '#2  0x03 in wrapped (first=0x1,\n    second="a) b")\n    at b.cc:4',
+    "#3  0x04 in early (\n    only=1) at c.cc:5",
+    "#4  0x05 in placed ()\n   from /lib/libm.so",
+    "#5  0x06 __poll - /lib/libc.so.6\n    ../poll.c:29:10",
+    "        local = 1",
+    "Backtrace stopped: previous frame inner to this frame (corrupt stack?)",
+    "[New Thread 0x7f (LWP 9)]",
+    "[Inferior 1 (process 7) detached]",
+    "TS 1700000000",
+    "",
+]
+
+
+@settings(max_examples=300, derandomize=True)
+@given(st.lists(st.lists(st.sampled_from(_PIECES), max_size=5), min_size=1, max_size=4))
+def test_the_quick_way_through_a_dump_gives_what_reading_each_line_does(bodies):
+    threads = (f"Thread {n} (LWP {n}):\n" + "\n".join((_PIECES[0], *body, "")) for n, body in enumerate(2 * bodies, 1))
+    text = "".join(threads)
+    quick = read_dump(io.BufferedReader(io.BytesIO(text.encode())), "dump", whole=True)
+
+    def stacks(sweeps):
+        return [(thread.tid, sweep.stacks[thread.stack]) for sweep in sweeps for thread in sweep.threads]
+
+    assert stacks(quick) == stacks(read_lines(text.split("\n"))[0])

@@ -14,6 +14,7 @@ _TITLE = "Load (average active sessions)"
 _FIGURES = ("calls_per_s", "latency_ms", "rows_examined")
 _LEAST_CHART, _TALLEST_CHART, _WITH_TITLES, _FIGURE_WIDTH = 2, 8, 4, 8
 _WITH_ROWS, _WITH_SENDERS = 100, 140
+_LIGHT_LOAD = 1.0  # Below it the samples are few, and the server's own figures give the better shares.
 
 
 def summary(context: RenderContext, width: int, height: int) -> list[Line]:
@@ -53,16 +54,15 @@ def _statements(context: RenderContext, width: int, height: int) -> list[Line]:
     by_wait, by_sender = (window.regrouped("statement", *by).loads() for by in (("wait",), ("user", "host")))
     has_titles, wait_width = height >= _WITH_TITLES, 13 if width >= _WITH_ROWS else 9
     sampled = {key[0]: part for key, part in window.regrouped("statement").loads() if key[0]}
-    # On a calm server most statements are too brief to be in any sample, and only the server's figures show them.
-    brief = sorted(window.calls.keys() - sampled.keys(), key=lambda text: (-window.calls[text].seconds, text))
-    leading = [*sampled.items(), *((text, 0.0) for text in brief if has_titles and window.calls[text].count)]
+    counted = {s: c for s, c in window.calls.items() if fields.are_typical(c, window.counted_s, sampled.get(s, 0))}
+    loads = dict(sampled)
+    if window.load < _LIGHT_LOAD:
+        loads |= {text: calls.seconds / window.counted_s for text, calls in counted.items() if not calls.unseen}
+    total = window.load + sum(loads.values()) - sum(sampled.values())
+    brief = sorted(counted.keys() - loads.keys(), key=lambda text: (-counted[text].seconds, text))
+    leading = [*sorted(loads.items(), key=lambda each: -each[1]), *((text, 0.0) for text in brief if has_titles)]
     leading = leading[: max(0, height - has_titles)]
-    counted = {
-        text: calls
-        for text, part in leading
-        if (calls := window.calls.get(text)) and fields.are_typical(calls, window.counted_s, part)
-    }
-    names = _FIGURES[: 2 + (width >= _WITH_ROWS)] if counted and has_titles else ()
+    names = _FIGURES[: 2 + (width >= _WITH_ROWS)] if has_titles and any(text in counted for text, _ in leading) else ()
     sender_width = 23 * (width >= _WITH_SENDERS)
     titles = "".join(f"{FIGURES[name].title:>{_FIGURE_WIDTH}} " for name in names)
     senders = f"{'client':{sender_width}} " * bool(sender_width)
@@ -71,8 +71,8 @@ def _statements(context: RenderContext, width: int, height: int) -> list[Line]:
     )
     for statement, part in leading:
         (wait, _), *others = [(wait, load) for (its, wait), load in by_wait if its == statement] or [("", 0.0)]
-        waits = "/".join((wait, *(other for other, load in others if load > part / 3)))
-        share = f"{part / window.load:.0%}" if part else UNKNOWN
+        waits = "/".join((wait, *(other for other, load in others if load > sampled[statement] / 3)))
+        share = f"{part / total:.0%}" if part else UNKNOWN
         line: Line = [(f"{share:>5} ", "strong"), (cell(waits, wait_width), colour_role(wait))]
         for name in names:
             text = figure_text(name, counted[statement], window.counted_s) if statement in counted else None

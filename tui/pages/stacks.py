@@ -95,7 +95,8 @@ def summary(context: RenderContext, width: int, height: int) -> list[Line]:
             rest[group.wait] += count
         by_wait = ", ".join(f"{context.shown(count)} {wait}" for wait, count in rest.most_common())
         lines[-1] = [(f"{context.shown(rest.total()):>5}  in other stacks: {by_wait}{folded}", "dim")]
-    return [title(context, width), *preamble(context, width), *lines, *idle_line(idle)]
+    body = [*preamble(context, width), *lines, *idle_line(idle)]
+    return [title(context, width), *(body or [[(f"{'':7}No stack was caught at work. s takes them all.", "dim")]])]
 
 
 def of_range(context: RenderContext, most: int, *more: tuple[str, str | None]) -> list[Line]:

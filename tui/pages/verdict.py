@@ -54,17 +54,18 @@ def banner(context: RenderContext, most: int) -> list[Line]:
     also = [[("Also ".rjust(lead), "warning"), (other.summary, "")] for other in others[:2]]
     room = max(reserved, most - len(lines) - len(advice) - len(also))
     for text in finding.evidence:
-        rows = _evidence(finding, text, width, (" " * lead, ""), min(2, room)) if room > 0 else []
+        rows = _evidence(context, finding, text, (" " * lead, ""), min(2, room)) if room > 0 else []
         lines, room = lines + rows, room - len(rows)
     return [*lines, *advice, *also][:most]
 
 
-def _evidence(finding: Finding, text: str, width: int, indent: Span, most: int) -> list[Line]:
+def _evidence(context: RenderContext, finding: Finding, text: str, indent: Span, most: int) -> list[Line]:
     """Its statement is abridged further, so that the tables and the condition show."""
-    quoted = wording.statement(finding.statement or "")
+    quoted, width = wording.statement(finding.statement or ""), context.width
     if (at := text.find(quoted)) >= 0:
         room = most * (width - len(indent[0]) - 2) - at - 2
-        text = text.replace(quoted, f'"{abridged(quoted[1:-1], max(room // 2, room - len(text) + at + len(quoted)))}"')
+        whole = wording.statement(context.tick.inspections.text_of(finding.statement or ""))[1:-1]
+        text = text.replace(quoted, f'"{abridged(whole, max(room // 2, room - len(text) + at + len(quoted)))}"')
     return wrapped(text, width, "dim", indent, most)
 
 
@@ -124,7 +125,7 @@ def _all_clear(context: RenderContext, most: int, *, with_insight: bool = True) 
         indent = (" " * (len(badge[0]) + 1), "")
         lead = "Tune first: " * bool(insight.statement and not insight.candidates)
         lines += wrapped(lead + insight.summary, context.width, "strong", indent, 2)
-        lines += (row for text in insight.evidence[:1] for row in _evidence(insight, text, context.width, indent, 1))
+        lines += (row for text in insight.evidence[:1] for row in _evidence(context, insight, text, indent, 1))
         if insight.fix and most - len(lines) > 1:
             lines += _guidance(insight, context.width, len(indent[0]), min(3, most - len(lines)))
     return lines[:most]
