@@ -37,7 +37,7 @@ def add_collecting_flags(parser: argparse.ArgumentParser) -> None:
         "--sample-rate",
         type=_sample_rate,
         metavar="HZ",
-        help="the profile's samples a second; 0 turns it off (default: ten an interval, and at most 10)",
+        help="the profile's samples a second; 0 turns it off (default: up to 10, and fewer while all is calm)",
     )
     add(
         "--explain",
