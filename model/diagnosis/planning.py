@@ -9,7 +9,7 @@ from ..profile.baseline import is_doubtful, reads_more_rows
 from ..profile.samples import ActivitySample
 from ..profile.waits import wait_of_state
 from ..stacks.waits import is_frozen
-from ..waits import GROUP_COMMIT, IN_INNODB, METADATA_LOCKS, MUTEX, ROW_LOCK
+from ..waits import GROUP_COMMIT, IN_INNODB, LOCKS, METADATA_LOCKS, MUTEX, ROW_LOCK
 from . import symptoms
 from .blocking_tree import blocking_tree
 from .cause import HANGS, SUSPECT, tuned
@@ -74,7 +74,7 @@ def _general_plan(facts: Facts, verdict: Verdict) -> Plan:
         stacks=(stalled and is_dump_due and not is_flooded and not is_hot_row)
         or facts.tick.is_triggered
         or _is_patrol_due(facts),
-        threads=stalled or bool(verdict.pending) or cpu_pct >= _BUSY_PCT,
+        threads=(stalled or bool(verdict.pending) or cpu_pct >= _BUSY_PCT) and not _is_lock_pile_up(facts, verdict),
         sessions=facts.is_anything_running,
         row_locks=_may_row_wait_last(facts),
         metadata_locks=_may_metadata_wait_last(facts),
@@ -99,6 +99,15 @@ def _is_calm(facts: Facts) -> bool:
     has_hiccuped = any(tick.time - hiccup.end < _HICCUPS_RECUR_S for hiccup in tick.hiccups.recent[-1:])
     is_in_doubt = facts.symptoms or has_hiccuped or tick.is_triggered or is_doubtful(tick.baseline, facts.now)
     return tick.has_status and tick.baseline.calm_s >= _CALM_AFTER_S and not is_in_doubt
+
+
+def _is_lock_pile_up(facts: Facts, verdict: Verdict) -> bool:
+    """The states of so many threads cost much, and tell nothing once an idle holder explains them all."""
+    findings = [followed.finding for followed in verdict.pending.values() if not followed.is_explained]
+    is_explained = bool(findings) and all(finding.wait in LOCKS and finding.blocker for finding in findings)
+    if not is_explained or (facts.activity.running or 0) <= _LARGEST_TREE:
+        return False
+    return {finding.blocker for finding in findings}.isdisjoint(session.id for session in facts.active)
 
 
 def _is_only_slow(verdict: Verdict) -> bool:

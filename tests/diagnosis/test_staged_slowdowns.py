@@ -25,4 +25,5 @@ def test_the_first_finding_is_right(name, flavour):
 @pytest.mark.parametrize("scale", [0.1, 4])
 @pytest.mark.parametrize("name", [name for name in SLOWDOWNS if hasattr(statements, name)])
 def test_one_statement_is_named_however_many_others_there_are(name, scale, flavour):
-    assert watched(name, flavour, within_s=8, scale=scale).mistakes == []
+    """The trouble begins once dbtop has settled into the cheaper pace of a calm server."""
+    assert watched(name, flavour, within_s=8, scale=scale, calm_s=13).mistakes == []

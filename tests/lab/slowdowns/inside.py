@@ -65,6 +65,7 @@ def old_snapshot(lab):
         f"INSERT INTO queue (id, v) SELECT -id - {n * 200_000}, 0 FROM sbtest1"
         for n in range(3 if server.is_mariadb else 1)
     ]
+    lab.other_root = filler.thread_id()  # Its DELETE locks the gap that the clients insert into.
     run_sql(filler, *fill, "DELETE FROM queue WHERE id < 0")
     yield
 

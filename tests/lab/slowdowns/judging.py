@@ -133,13 +133,13 @@ class Outcome(NamedTuple):
     """Likewise from the start of a dbtop, a second into the slowdown."""
 
 
-def watched(name, flavour, within_s=WITHIN_S, keep_in=None, scale=1.0):
+def watched(name, flavour, within_s=WITHIN_S, keep_in=None, scale=1.0, calm_s=0):
     """Live. With `keep_in`, that folder gets a recording."""
     slowdown = SLOWDOWNS[name]
     with tempfile.TemporaryDirectory() as folder, staged(name, flavour, scale) as (lab, begin):
         path = Path(folder, f"{name}-{flavour}.dbtop")
         with watching(*lab.server.flags, *(["--record", path] if keep_in else [])) as warm:
-            until(lambda: len(warm.records) >= slowdown.calm_s, "dbtop's first records", 90)
+            until(lambda: len(warm.records) >= max(calm_s, slowdown.calm_s), "dbtop's first records", 90)
             calm = time.time()
             begin()
             runs = [(warm, began := time.time())]
