@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from .. import waits
-from ..profile.moments import connections_of, load_by, load_of
+from ..profile.moments import Part, connections_of, load_by, load_of
 from ..profile.samples import CLIENT
 from ..sessions import LASTING_S
 from . import symptoms, wording
@@ -98,29 +98,26 @@ def _with_root(facts: Facts, finding: Finding, top: TopWait) -> Finding:
 
 def with_strangers(facts: Facts, finding: Finding, top: TopWait) -> Finding:
     """Where no graph leads to a root: those that work at something unusual while the others wait."""
-    habits, waiting = facts.tick.baseline.statements, load_by(top.parts, lambda part: part.work.statement)
-    # One that holds what the others want may queue for it too, now and then.
-    lasting = load_by(
-        (p for p in facts.now.parts if p.is_long and p.wait != top.wait), lambda part: part.work.statement
-    )
-    victims = {
-        None,
-        *(statement for statement in (*waiting, top.statement) if waiting[statement] >= lasting[statement]),
-    }
-    others = [
-        part
-        for part in facts.now.parts
-        if part.wait not in (top.wait, waits.ROW_LOCK) and part.work.statement not in victims
-    ]
-    strange = [part for part in others if part.work.statement not in habits or part.is_long]
-    stranger = top_wait_of(strange, *{part.wait for part in strange})
-    if stranger is None or stranger.statement is None or stranger.load < _STEADY_LOAD:
+    # A second's few samples can miss one that pauses.
+    stranger = _stranger(facts, facts.now.parts, top) or _stranger(facts, facts.tick.recent.parts, top)
+    if stranger is None or stranger.statement is None:
         return finding
-    theirs = (part for part in strange if part.work.statement == stranger.statement and part.work.role == CLIENT)
+    theirs = (part for part in stranger.parts if part.work.statement == stranger.statement and part.work.role == CLIENT)
     candidates = tuple(sorted(number for number in connections_of(theirs) if number > 0))[:_MOST_NAMED]
     who = f"{stranger.client} (connection {', '.join(map(str, candidates))})" if candidates else "a server thread"
     line = f"Meanwhile {who} runs {wording.statement(stranger.statement)}, and may be behind it."
     return replace(finding, evidence=(line, *finding.evidence), candidates=candidates)
+
+
+def _stranger(facts: Facts, parts: Sequence[Part], top: TopWait) -> TopWait | None:
+    habits, waiting = facts.tick.baseline.statements, load_by(top.parts, lambda part: part.work.statement)
+    # One that holds what the others want may queue for it too, now and then.
+    lasting = load_by((p for p in parts if p.is_long and p.wait != top.wait), lambda part: part.work.statement)
+    victims = {None, *(each for each in (*waiting, top.statement) if waiting[each] >= lasting[each])}
+    others = (p for p in parts if p.wait not in (top.wait, waits.ROW_LOCK) and p.work.statement not in victims)
+    strange = [part for part in others if part.work.statement not in habits or part.is_long]
+    stranger = top_wait_of(strange, *{part.wait for part in strange})
+    return stranger if stranger and stranger.load >= _STEADY_LOAD else None
 
 
 def completed(facts: Facts, finding: Finding, explained: Sequence[Symptom], claimed: Sequence[str] | None) -> Finding:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from ..message_masking import masked_message
-from ..profile.hiccups import Hiccup
+from ..profile.hiccups import NO_ANSWER, Hiccup
 from ..profile.moments import load_of
 from ..profile.standbys import SERVING_COUNTERS
 from ..profile.statements import STATEMENT_COUNTERS
@@ -33,7 +33,7 @@ THRESHOLDS = {
 }
 COUNTERS = (*STATEMENT_COUNTERS, *SERVING_COUNTERS, *failures.COUNTERS)
 
-_HICCUP_SHARE, _MOST_OF_THE_TIME, _LONGEST_PERIOD_S = 0.2, 0.7, 10.0
+_HICCUP_SHARE, _MOST_OF_THE_TIME, _LONGEST_PERIOD_S, _CLEARLY_HELD = 0.2, 0.7, 10.0, 2.0
 _ALWAYS_BUSY, _FORESIGHT_S, _KEEPS_PACE, _FAR_BEHIND = 0.8, 10.0, 0.97, 10
 
 
@@ -97,13 +97,17 @@ def _hiccups(facts: Facts, _: Thresholds) -> Symptom | None:
     )
     if length_s > _MOST_OF_THE_TIME * period_s:
         return None
+    top = symptoms.TopWait(last.wait, statement=last.statement, statement_share=1.0)
+    # dbtop's own query can wait for what the clients do, and then the samples in between name that.
+    held = [part for part in facts.recent_clients if part.wait not in slowness.OWN_WORK]
+    top = (last.wait == NO_ANSWER and load_of(held) >= _CLEARLY_HELD and top_wait_of(held)) or top
     phrase = f"Clients are held for {length_s:.1f} s in every {period_s:.1f} s"
     return Symptom(
         symptoms.HICCUPS,
         phrase,
         (f"The last hiccup held {counted(last.threads, 'connection')} in {last.wait}.",) if last.threads else (),
         SLOW,
-        symptoms.TopWait(last.wait, statement=last.statement, statement_share=1.0),
+        top,
         last.threads or None,
         facts.tick.time - hiccups[0].time,
         1,

@@ -24,7 +24,7 @@ _FEWEST_IN_OWN_WORK, _FEWEST_HELD_BY_OTHERS, _FEWEST_IN_A_LOCK = 2.5, 1.5, 0.9
 _FEWEST_STRAINED = 3
 _STALLED_S, _STUCK_S = 2.0, 1.0
 _BUSY, _SWAMPED, _THROTTLED = 0.85, 16, 0.08
-_NOTICED_MS, _LIKELY_CORES, _TIMES_PROMPT = 20, 8, 5
+_NOTICED_MS, _LIKELY_CORES = 20, 8
 _LEAST_WAITING, _TIMES_ITS_WORK = 0.5, 3
 
 
@@ -143,10 +143,11 @@ def cpu_queue(facts: Facts, prompt_s: float) -> int | None:
     # A server that uses all its cores and still answers promptly is busy, not stalled.
     running, qps = facts.activity.running, facts.activity.qps
     is_prompt = running is not None and qps is not None and running < prompt_s * qps and not is_logging_in(facts)
-    # However many quick ones are answered in between, long statements can fill the cores.
+    # However many quick ones are answered in between, slow statements can fill the cores.
     account, on_cpu = facts.account, [part for part in facts.clients if part.wait in waits.ON_CPU]
-    long = {statement for statement, entry in account.items() if entry.latency_s >= _TIMES_PROMPT * prompt_s}
-    is_prompt &= load_of(part for part in on_cpu if part.is_long or part.work.statement in long) < process.runnable / 2
+    slow = {statement for statement, entry in account.items() if entry.latency_s >= prompt_s}
+    in_slow = load_of(part for part in on_cpu if part.is_long or part.work.statement in slow)
+    is_prompt &= in_slow < max(cores, min(process.runnable, load_of(on_cpu)) / 2)
     return None if is_prompt and process.runnable < _SWAMPED * cores else process.runnable
 
 
