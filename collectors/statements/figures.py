@@ -17,7 +17,7 @@ from .stopwatch import Kind
 from .summary import Key, Summary
 from .tails import Tails
 
-_CALM_EVERY_S, _CLOSE_EVERY_S, _FIRST_READINGS = 1.9, 0.9, 3
+_CALM_EVERY_S, _USUAL_EVERY_S, _CLOSE_EVERY_S, _FIRST_READINGS = 2.9, 1.9, 0.9, 3
 _MOST_KEPT, _MOST_SENDERS, _MOST_LOOKED_UP = 40, 32, 2
 _TOLD_AGAIN_S, _SAME_TICK_S = 300.0, 0.1
 _ROWS_A_BRIEF_CALL, _SAMPLES_ROWS_A_THREAD, _OWN_THREADS = 10, 20, 100
@@ -41,7 +41,8 @@ class _FiguresReader:
     def read(self) -> Iterator[DigestReading]:
         context = self._context
         is_close = context.plan.figures_closely or self._readings < _FIRST_READINGS
-        if self._last and time.monotonic() - self._last[0] < (_CLOSE_EVERY_S if is_close else _CALM_EVERY_S):
+        every_s = _CLOSE_EVERY_S if is_close else _CALM_EVERY_S if context.is_calm else _USUAL_EVERY_S
+        if self._last and time.monotonic() - self._last[0] < every_s:
             return
         counters = context.sql.counters_since(time.monotonic() - _SAME_TICK_S) if context.pace.rate else None
         with context.sql.borrowed() as channel:
@@ -88,7 +89,7 @@ class _FiguresReader:
         handles, connected = counters.get("prepared_stmt_count", 0), counters.get("threads_connected", 0)
         if not (wants_history or handles):
             return gains
-        senders, own = read_senders(channel, seconds or _CALM_EVERY_S, connected)
+        senders, own = read_senders(channel, seconds or _USUAL_EVERY_S, connected)
         if seconds and wants_history:
             recent = list(self._history.calls(channel, chosen(senders, _MOST_SENDERS), own, seconds))
             if samples_tails:
