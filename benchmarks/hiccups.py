@@ -1,12 +1,22 @@
-"""How many of 20 stalls of 0.3 to 0.8 s are seen, and how well each is timed."""
+"""How many of 20 stalls of 0.3 to 0.8 s are seen, and how well each is timed. And the first, of 0.3 s.
+
+hiccups.py [recurring|first]
+"""
+
+import sys
 
 from measure import print_table
 
 from lab.builds import MAIN_FLAVOURS
-from lab.freezes import KINDS, freezes
+from lab.freezes import KINDS, first_freezes, freezes
 
 
-def main() -> None:
+def first() -> None:
+    rows = ([flavour, *first_freezes(flavour, 0.3, 10).values()] for flavour in MAIN_FLAVOURS)
+    print_table("Of ten dbtops on a calm server, those that see one freeze of 0.3 s", ["Server", *KINDS], rows)
+
+
+def recurring() -> None:
     rows = []
     for kind in KINDS:
         for flavour in MAIN_FLAVOURS:
@@ -18,4 +28,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    for part in sys.argv[1:] or ("recurring", "first"):
+        {"recurring": recurring, "first": first}[part]()

@@ -5,11 +5,13 @@ from msgspec import Struct
 from .capabilities import Capabilities, capabilities_of
 from .sample import StatusReading
 
+DISK_TABLES = "created_tmp_disk_tables"
+
 
 class Activity(Struct, frozen=True, omit_defaults=True):
     reading: StatusReading | None = None
     rates: dict[str, float] = {}
-    """Each counter's change a second. Empty after a restart. `com_select` is without dbtop's own."""
+    """Each counter's change a second. Empty after a restart. `com_select` and `DISK_TABLES` lack dbtop's own."""
     qps: float | None = None
     """Without dbtop's own queries."""
 
@@ -66,4 +68,7 @@ def advance_activity(activity: Activity, reading: StatusReading) -> Activity:
     qps = max(0.0, rates["questions"] - (reading.own_queries - last.own_queries) / seconds)
     if "com_select" in rates:
         rates["com_select"] = max(0.0, rates["com_select"] - (reading.own_selects - last.own_selects) / seconds)
+    if DISK_TABLES in rates:
+        own = max(0, reading.own_disk_tables - last.own_disk_tables)
+        rates[DISK_TABLES] = max(0.0, rates[DISK_TABLES] - own / seconds)
     return Activity(reading, rates, qps)

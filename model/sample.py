@@ -195,6 +195,8 @@ class StatusReading(Observation, frozen=True):
     own_queries: int = 0
     latency_s: float | None = None
     own_selects: int = 0
+    own_disk_tables: int = 0
+    """The temporary tables that dbtop's connection has made on disk, as most views of information_schema do."""
 
     def is_of_same_life(self, other: "StatusReading") -> bool:
         """Whether no restart lies between them. Uptime counts whole seconds, and an answer takes its time."""

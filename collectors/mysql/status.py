@@ -5,6 +5,7 @@ import time
 from typing import NamedTuple
 
 from ...importers.innodb_status import INNODB_STATUS, parse_log_section
+from ...model.activity import DISK_TABLES
 from ...model.capabilities import DIGEST_LENGTHS
 from ...model.diagnosis.causes.catalogue import COUNTERS, VARIABLES
 from ...model.grants import PROCESS
@@ -51,6 +52,7 @@ def _query(kind: str, names: list[str]) -> str:
 
 
 VARIABLES_QUERY, COUNTERS_QUERY = _query("VARIABLES", _VARIABLES), _query("STATUS", _COUNTERS)
+_OWN_DISK_TABLES = f"SHOW SESSION STATUS WHERE Variable_name = '{DISK_TABLES}'"
 _LSNS_QUERY = _query("STATUS", _LSNS)
 # MySQL has these only in a table. They go by MariaDB's names.
 _METRICS = {"lock_deadlocks": "innodb_deadlocks", "trx_rseg_history_len": "innodb_history_list_length"}
@@ -71,13 +73,15 @@ class StatusReader:
         self._variables_due, self.innodb_status_due = 0.0, innodb_status_due
         self._ages: list[int] = []
         self._last: dict[str, int] = {}
-        self._newly_running = 0
+        self._newly_running = self._own_disk_tables = 0
 
     def read(self, *, may_use_temporary_table: bool) -> StatusReading:
         with self._channel.lock:
             began = time.monotonic()
             values = _pairs(self._channel, self._counters_query)
             at, asked, selects = time.monotonic(), self._channel.asked, self._channel.selects
+            if values.get(DISK_TABLES, "0") != str(self._last.get(DISK_TABLES, 0)):
+                self._own_disk_tables = _numbers(_pairs(self._channel, _OWN_DISK_TABLES)).get(DISK_TABLES, 0)
             lacks_metrics = "innodb_history_list_length" not in values and bool(self._variables)
             if may_use_temporary_table and lacks_metrics and self._channel.may_scan(_METRICS_QUERY):
                 rows = self._channel.try_ask(_METRICS_QUERY, PROCESS) or ()
@@ -96,7 +100,7 @@ class StatusReader:
         running = counters.get("threads_running", 0)
         self._newly_running = max(0, running - self._last.get("threads_running", running))
         ages, self._ages, self._last = tuple(self._ages), [], counters
-        return StatusReading(at, counters, settings, None, ages, asked, at - began, selects)
+        return StatusReading(at, counters, settings, None, ages, asked, at - began, selects, self._own_disk_tables)
 
     def read_innodb_status(self, reading: StatusReading) -> LogReading | None:
         """That statement takes latches, so it is sent only where nothing else has the LSNs, and rarely."""

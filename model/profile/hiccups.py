@@ -71,10 +71,11 @@ def advance_hiccups(hiccups: Hiccups, seen: Sequence[Seen], usual: Baseline, *, 
     hiccups, standbys = replace(hiccups, new=0), set(usual.standbys)
     for each in seen:
         sample = each.sample
+        asked_at = sample.time - sample.unanswered_s
+        start = (asked_at + min(asked_at, hiccups.sampled_at or asked_at)) / 2
+        has_paused = sample.unanswered_s >= _SHORTEST_S / 2 and sample.time - start >= _SHORTEST_S
         # Without CPU to spare, it may be dbtop that was late.
-        if sample.unanswered_s >= _SHORTEST_S and has_cpu_to_spare and not _is_stall(hiccups.run, usual):
-            asked_at = sample.time - sample.unanswered_s
-            start = (asked_at + min(asked_at, hiccups.sampled_at or asked_at)) / 2
+        if has_paused and has_cpu_to_spare and not _is_stall(hiccups.run, usual):
             hiccups = replace(_with(hiccups, Hiccup(start, sample.time - start, NO_ANSWER)), run=None, held=())
             hiccups = replace(hiccups, sampled_at=sample.time)
         else:

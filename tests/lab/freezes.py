@@ -30,17 +30,43 @@ def _stopped(pid):
         os.kill(pid, signal.SIGCONT)
 
 
+def _served(flavour, undo):
+    """A server with its clients, and each way to freeze it."""
+    lab = Lab(flavour, undo)
+    disk = lab.disk()
+    server = lab.serve(datadir=disk.mount / "data")
+    os.sync()
+    locker = server.session()
+    lab.clients()
+    return server, dict(zip(KINDS, (disk.frozen, lambda: _locked(locker), lambda: _stopped(server.pid)), strict=True))
+
+
+def first_freezes(flavour, length_s, watchers):
+    """For each kind, how many dbtops that had seen only calm saw one freeze."""
+    seen = {}
+    with contextlib.ExitStack() as undo:
+        server, freeze = _served(flavour, undo)
+        for kind in KINDS:
+            with contextlib.ExitStack() as running:
+                runs = []
+                for _ in range(watchers):
+                    runs.append(run := running.enter_context(watching(*server.flags)))
+                    run.first(bool, "a record")
+                time.sleep(13)
+                began = time.time()
+                with freeze[kind]():
+                    time.sleep(length_s)
+                time.sleep(2.5)
+            hiccups = ([hiccup for record in run.records for hiccup in record["hiccups"]] for run in runs)
+            seen[kind] = sum(any(abs(hiccup["time"] - began) < 0.5 for hiccup in each) for each in hiccups)
+    return seen
+
+
 def freezes(flavour, kind, count, period_s=5.0):
     """Each one's length with the hiccup that was seen of it, if any. Also the hiccups that none explains."""
     chance, staged = random.Random(1), []
     with contextlib.ExitStack() as undo:
-        lab = Lab(flavour, undo)
-        disk = lab.disk()
-        server = lab.serve(datadir=disk.mount / "data")
-        os.sync()
-        locker = server.session()
-        freeze = dict(zip(KINDS, (disk.frozen, lambda: _locked(locker), lambda: _stopped(server.pid)), strict=True))
-        lab.clients()
+        server, freeze = _served(flavour, undo)
         with watching(*server.flags) as watcher:
             until(lambda: len(watcher.records) >= 3, "dbtop's first records")
             first = time.time()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from ...activity import DISK_TABLES
 from ...capabilities import capabilities_of
 from ...profile.baseline import rate_of
 from ...profile.samples import CLIENT
@@ -15,7 +16,7 @@ from ..finding import SLOW, Finding, Tier
 from ..symptoms import STRAINED, TopWait
 
 _WAITS = (*ON_CPU, DISK_READ, DISK_WRITE)
-_CREATED, _ENGINE = "created_tmp_disk_tables", "internal_tmp_mem_storage_engine"
+_ENGINE = "internal_tmp_mem_storage_engine"
 # MySQL 8 leaves some of those that outgrow its TempTable engine out of the count.
 _ON_DISK = re.compile(
     r"intrinsic_table_\w+|row_search_no_mvcc|create_ondisk_from_heap|create_internal_tmp_table_from_heap"
@@ -23,8 +24,8 @@ _ON_DISK = re.compile(
 
 
 def _is_counted(facts: Facts, top: TopWait, least_per_s: float) -> bool:
-    created, entry = facts.now.rates.get(_CREATED, 0), facts.account.get(top.statement or "")
-    if created < max(least_per_s, 3 * (facts.tick.baseline.rate(_CREATED) or 0)):
+    created, entry = facts.now.rates.get(DISK_TABLES, 0), facts.account.get(top.statement or "")
+    if created < max(least_per_s, 3 * (facts.tick.baseline.rate(DISK_TABLES) or 0)):
         return False
     if entry and entry.is_timed and not entry.calls.is_estimate and entry.calls.disk_tables >= entry.calls.count / 2:
         return True
@@ -46,7 +47,7 @@ def check(facts: Facts, thresholds: Thresholds) -> Finding | None:
     stacks = facts.working_stacks(CLIENT)
     on_disk = sum(_ON_DISK.search(stack) is not None for stack in stacks)
     if _is_counted(facts, top, thresholds["per_s"]):
-        seen = f"{number(facts.now.rates[_CREATED])} a second go to disk"
+        seen = f"{number(facts.now.rates[DISK_TABLES])} a second go to disk"
     elif on_disk >= max(3, len(stacks) / 3):
         seen = f"{on_disk} of {len(stacks)} stacks work on one on disk"
     else:
@@ -71,7 +72,7 @@ CAUSES = (
         trap="The cost is CPU",
         explains=(*_WAITS, STRAINED),
         thresholds={"per_s": Threshold(2, "Temporary tables that go to disk")},
-        counters=(_CREATED,),
+        counters=(DISK_TABLES,),
         variables=("tmp_table_size", _ENGINE),
     ),
 )

@@ -113,7 +113,9 @@ def lost_cache(lab):
     yield
 
 
-@one_statement("full_scan", "UPDATE orders SET note = [?] WHERE payment_ref = [?]", f"{ROWS_ROSE}.*locks (all|every)")
+@one_statement(
+    "full_scan", "UPDATE orders SET note = [?] WHERE payment_ref = [?]", f"{ROWS_ROSE}.*locks (all|them all|every)"
+)
 def webhook(lab):
     """It updates by a column that has no index, and so locks every row."""
     lab.serve()
