@@ -43,7 +43,7 @@ _OTHERWISE = "Read the stacks for a lone thread that the others wait behind, and
 _APPLIERS = "See what its appliers do, in the process list: often a large transaction, or a table without a key."
 _COINCIDES_S = 5.0
 _PLAIN_SETTING = re.compile(r"\w+=(?:\d+(?:\.\d+)?|ON|OFF)", re.ASCII)
-_MAIN_SHARE, _STEADY_LOAD, _MOST_NAMED = 0.25, 0.3, 5
+_MAIN_SHARE, _STEADY_LOAD, _MOST_NAMED, _HABITUAL_CALLS = 0.25, 0.3, 5, 50
 
 
 def general_finding(facts: Facts, suffered: Sequence[Symptom]) -> Finding:
@@ -110,7 +110,9 @@ def with_strangers(facts: Facts, finding: Finding, top: TopWait) -> Finding:
 
 
 def _stranger(facts: Facts, parts: Sequence[Part], top: TopWait) -> TopWait | None:
-    habits, waiting = facts.tick.baseline.statements, load_by(top.parts, lambda part: part.work.statement)
+    # The totals since start-up also have the first few calls of what began just before dbtop did.
+    pasts, waiting = facts.tick.baseline.statements, load_by(top.parts, lambda part: part.work.statement)
+    habits = {each for each, past in pasts.items() if past.is_known or past.earlier.count >= _HABITUAL_CALLS}
     # One that holds what the others want may queue for it too, now and then.
     lasting = load_by((p for p in parts if p.is_long and p.wait != top.wait), lambda part: part.work.statement)
     victims = {None, *(each for each in (*waiting, top.statement) if waiting[each] >= lasting[each])}
