@@ -12,10 +12,11 @@ from ...model.profile.statements import normalised, normalised_digest
 from ...model.sessions import LISTED_LENGTH, Session
 from ..source import Context, Source
 from .channel import Channel, whole
-from .costs import AFFORDABLE_S, Costs, crowd_of
+from .costs import AFFORDABLE_S, CROWD_COUNTERS, Costs, crowd_of
 from .packets import connection_of
 from .process_list import THREADS
 from .sessions import session_of
+from .status import read_counters
 
 _OPEN = (
     "SELECT THREAD_ID FROM performance_schema.events_transactions_current WHERE STATE = 'ACTIVE' AND AUTOCOMMIT = 'NO'"
@@ -69,16 +70,21 @@ class _IdleReader:
 
     def _open_transactions(self, channel: Channel) -> tuple[str, list[int] | None]:
         """Their ids, and the column of `threads` that has such ids. None where asking could hold up a client."""
-        server, status = self._sql.capabilities, self._sql.status
+        server = self._sql.capabilities
         if server.has_mysql_8_tables and server.has_performance_schema:
             column, rows = "THREAD_ID", channel.try_ask(_OPEN, PERFORMANCE_SCHEMA)
         else:
             plan = self._context.plan
-            is_cheap = status and Costs(status.settings).transactions_s(crowd_of(status.counters)) <= AFFORDABLE_S / 2
             can_list = server.is_mariadb or server.has_performance_schema
-            may_ask = is_cheap and can_list and not (plan.storage_suspect or plan.row_locks)
-            column, rows = "PROCESSLIST_ID", channel.try_ask(_OPEN_IN_INNODB, PROCESS) if may_ask else None
+            with channel.lock:
+                may_ask = can_list and not (plan.storage_suspect or plan.row_locks) and self._is_cheap(channel)
+                column, rows = "PROCESSLIST_ID", channel.try_ask(_OPEN_IN_INNODB, PROCESS) if may_ask else None
         return column, None if rows is None else [number for row in rows if (number := whole(row[0]))]
+
+    def _is_cheap(self, channel: Channel) -> bool:
+        """By the counters of this moment. A queue that has formed since the tick's can make it take minutes."""
+        crowd = crowd_of(read_counters(channel, *CROWD_COUNTERS))
+        return Costs(self._sql.settings).transactions_s(crowd._replace(arriving=crowd.running)) <= AFFORDABLE_S / 2
 
     def _last_statements(self, channel: Channel, threads: list[str]) -> dict[str | None, str]:
         rows = channel.try_ask(_LAST.format(_listed(threads)), PERFORMANCE_SCHEMA, _LAST) if threads else None
