@@ -15,6 +15,7 @@ from .costs import AFFORDABLE_S, CROWD_COUNTERS, Costs, crowd_of
 from .status import read_counters
 
 _WATCHED_EVERY_S, _IN_A_STORM_EVERY_S, _LONGEST_TEXT = 2.9, 10.0, 128 << 10
+_SAME_TICK_S = 0.1
 _DEADLOCK_HEADING, _TRANSACTIONS_HEADING = "\nLATEST DETECTED DEADLOCK\n", "\nTRANSACTIONS\n"
 _NOT_STARTED = re.compile(r"^---TRANSACTION \S+, not started\n0 lock struct\(s\), .*\n", re.MULTILINE)
 
@@ -50,6 +51,9 @@ class _InnodbStatusReader:
             yield DeadlockReading(round(counted_at if count else time.time(), 3), deadlock, count)
 
     def _new_deadlocks(self) -> int:
+        if self._deadlocks is None and self._context.sql.status:
+            # Those before the first count that it sees are not new, so it must not miss that one.
+            self._context.sql.counters_since(time.monotonic() - _SAME_TICK_S)
         status = self._context.sql.status
         if (total := status.counters.get(DEADLOCKS) if status else None) is None:
             return 0
@@ -88,7 +92,7 @@ def _shortened(text: str) -> str:
 SOURCE = Source(
     "InnoDB's status",
     lambda context: _InnodbStatusReader(context).read,
-    every_s=2.0,
+    every_s=1.0,
     share=0.002,
     clock=time.monotonic,
     is_awaited=False,
