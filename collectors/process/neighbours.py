@@ -59,11 +59,11 @@ def _summed(alike: list[Neighbour]) -> Neighbour:
 
 
 def _all_totals(server: int) -> dict[tuple[int, bytes], _Totals]:
-    """By pid and start time. dbtop and its children are left out."""
-    totals, own = {}, os.getpid()
+    """By pid and start time."""
+    totals = {}
     for pid in map(int, filter(str.isdigit, list_directory("/proc"))):
         name, fields = split_stat(read_short(f"/proc/{pid}/stat"))
-        if fields and pid != server and own not in (pid, int(fields[1])) and not int(fields[6]) & _KERNEL_THREAD:
+        if fields and pid not in (server, os.getpid()) and not int(fields[6]) & _KERNEL_THREAD:
             moved = io_bytes(f"/proc/{pid}/io") or 0
             age_s = round(age_seconds(fields))
             totals[pid, fields[19]] = _Totals(name, cpu_seconds(fields), moved, resident_bytes(fields), age_s)
