@@ -13,7 +13,7 @@ from collections import Counter
 
 import psutil
 import pymysql
-from measure import print_table, tree_usage
+from measure import print_table
 
 from lab.disks import LoopDisk
 from lab.needs import until
@@ -23,6 +23,7 @@ from lab.shop.traffic import Shop
 from lab.terminal import Terminal, terminal
 
 KEYS = [*"0123456789ftcbsSi?jk[]<>L{}azZrIXDVUENBAuO", "Tab", "Space", "Left", "Enter", "Escape"]
+_CHECKPOINTS = 16
 
 
 class Soak:
@@ -75,33 +76,33 @@ def main() -> None:
         screen.shows("headroom")
         process, soak = screen.processes()[0], Soak(server, disk, screen)
         began, rows, events = time.monotonic(), [], Counter[str]()
-        for checkpoint in range(1, 7):
-            while time.monotonic() - began < checkpoint * minutes * 10:
+        for checkpoint in range(1, _CHECKPOINTS + 1):
+            while time.monotonic() - began < 60 * minutes * checkpoint / _CHECKPOINTS:
                 event = soak.chance.choice([soak.restart, soak.freeze, soak.stop, soak.storm, soak.resize, soak.keys])
                 event()
                 events[event.__name__] += 1
                 assert process.is_running(), screen.text()
                 time.sleep(4)
-            _, mib, _, processes = tree_usage(process.pid)
+            children = process.children(recursive=True)
+            theirs = sum(child.memory_info().rss for child in children)
             own = f"{process.memory_info().rss / 2**20:.1f}"
             rows.append(
                 [
                     f"{(time.monotonic() - began) / 60:.0f}",
                     own,
-                    f"{mib:.0f}",
+                    f"{theirs / 2**20:.1f}",
                     process.num_fds(),
                     process.num_threads(),
-                    processes - 1,
+                    len(children),
                 ]
             )
             print(rows[-1], file=sys.stderr, flush=True)
         soak.shop.stop()
-        children = process.children(recursive=True)
         screen.tmux("resize-window", "-x", 80, "-y", 24)
         screen.quit()
         until(lambda: not psutil.wait_procs(children, 0)[1], "the children to end")
         ticks = len(records("replay", f"{folder}/soak.dbtop"))
-    print_table("Soak", ["Minute", "MiB", "With children", "Descriptors", "Threads", "Children"], rows)
+    print_table("Soak", ["Minute", "MiB", "Its children's", "Descriptors", "Threads", "Children"], rows)
     print(f"\n{dict(events)}; {ticks} ticks recorded; dbtop quit with status 0 and left no child.")
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from ..model.errors import DbtopError
 from ..model.settings import UserSettings
 from ..model.trigger import Trigger
+from ..system.startup import loading
 from .arguments import add_baseline_flag, real_number, whole_number
 from .config import add_config_flag, load_config
 from .connection import add_connection_flags, connection_settings
@@ -60,9 +61,10 @@ def add_collecting_flags(parser: argparse.ArgumentParser) -> None:
 
 def start_engine(options: argparse.Namespace, *, can_ask: bool, trigger: Trigger | None = None) -> "Engine":
     """`can_ask` says whether there is a screen on which to choose among several servers."""
-    from ..collectors.mysql.locator import Locator
-    from ..collectors.source import LiveOptions
-    from ..engine.engine import Engine
+    with loading():
+        from ..collectors.mysql.locator import Locator
+        from ..collectors.source import LiveOptions
+        from ..engine.engine import Engine
 
     config = load_config(options.config)
     locator = Locator(connection_settings(options), options.pid)

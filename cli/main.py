@@ -12,6 +12,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from ..model.errors import DbtopError, UsageError
+from ..system.startup import loading
 from ..themes.glyphs import to_ascii
 from .arguments import COMMANDS
 from .messages import finish_messages, say
@@ -26,7 +27,7 @@ _REMEDIES = {
 
 def main() -> NoReturn:
     sys.dont_write_bytecode = True  # Our own filesystem may be the frozen one.
-    gc.set_threshold(10_000)  # Starting up makes many objects and no garbage.
+    gc.set_threshold(10_000)  # dbtop makes many objects, and few cycles.
     _fill_closed_streams()
     codecs.register_error(__name__, _stand_in)
     for stream in (sys.stdout, sys.stderr):
@@ -62,7 +63,9 @@ def _fill_closed_streams() -> None:
 def _run(arguments: list[str]) -> int:
     command = arguments.pop(0) if arguments and arguments[0] in COMMANDS else "live"
     try:
-        status: int = import_module(f".{command}", __package__).run(arguments)
+        with loading():
+            module = import_module(f".{command}", __package__)
+        status: int = module.run(arguments)
         sys.stdout.flush()
         return status
     except DbtopError as error:

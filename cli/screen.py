@@ -6,6 +6,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from ..system.procfs import read_text
+from ..system.startup import loading
 from .messages import say
 
 if TYPE_CHECKING:
@@ -28,7 +29,8 @@ def show(feed: "Feed", options: argparse.Namespace) -> int:
         sys.setswitchinterval(0.001)
         # Textual reads these as it is imported.
         os.environ.setdefault("TEXTUAL_ANIMATIONS", "none")
-        from ..tui.terminal import run_screen
+        with loading():
+            from ..tui.terminal import run_screen
 
         run_screen(
             feed, theme, complaint, ascii_only=options.ascii or not _locale_is_utf8(), mouse=not options.no_mouse

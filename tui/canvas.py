@@ -1,9 +1,14 @@
 """The widget that pages are drawn on. It repaints only the cells that changed, which keeps dbtop light over SSH."""
 
+from dataclasses import dataclass
 from os.path import commonprefix
 
+from rich.color import ColorSystem
+from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
+from textual._compositor import CompositorUpdate
+from textual.css.scalar import Scalar
 from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
@@ -12,6 +17,14 @@ from textual.widget import Widget
 from ..themes.glyphs import to_ascii
 from ..themes.loading import Theme
 from .lines import Line, cell, fitted, width_of
+
+
+@dataclass
+class _Update(CompositorUpdate):
+    sequences: str
+
+    def render_segments(self, console: Console) -> str:
+        return self.sequences
 
 
 class Canvas(Widget):
@@ -37,13 +50,17 @@ class Canvas(Widget):
 
     def on_resize(self) -> None:
         self.post_message(self.Resized())
+        # Textual would keep 10 MiB of sums about sizes that the terminal had once.
+        for kept in (*vars(Region).values(), Strip.blank, Scalar.resolve):
+            if hasattr(kept, "cache_clear"):
+                kept.cache_clear()
 
     def show(self, lines: list[Line], width: int) -> None:
         if len(lines) != len(self._drawn) or width != self._drawn_width:
             self._rows, self._strips = [self._row(line, width) for line in lines], {}
             self.refresh()
         else:
-            changed = []
+            changed: list[Region] = []
             for y, (old, new) in enumerate(zip(self._drawn, lines, strict=True)):
                 if old != new:
                     before, self._rows[y] = self._rows[y], self._row(new, width)
@@ -52,8 +69,23 @@ class Canvas(Widget):
                         changed.append(Region(left, y, max(1, width - left - right), 1))
                         self._strips.pop(y, None)
             if changed:
-                self.refresh(*changed)
+                self._repaint(changed)
         self._drawn, self._drawn_width = lines, width
+
+    def _repaint(self, regions: list[Region]) -> None:
+        """While nothing covers the canvas, this passes by the compositor, which costs more than the page's drawing."""
+        app = self.app
+        if len(app.screen_stack) > 1 or app._batch_count or self.screen._layout_required:
+            self.refresh(*regions)
+        else:
+            app._display(self.screen, _Update("".join(map(self._sequences, regions))))  # type: ignore[arg-type]
+
+    def _sequences(self, region: Region) -> str:
+        """What the terminal is sent for a part of one row. The canvas begins at its top left corner."""
+        colours = self.app.console._color_system or ColorSystem.TRUECOLOR
+        _, part, *_ = Segment.divide(self._segments(region.y), region.column_span)
+        painted = (Strip.render_style(style or Style(), text, colours) for text, style, _ in part)
+        return f"\x1b[{region.y + 1};{region.x + 1}H{''.join(painted)}"
 
     def _row(self, line: Line, width: int) -> Line:
         row: Line = []
@@ -66,9 +98,12 @@ class Canvas(Widget):
 
     def render_line(self, y: int) -> Strip:
         if y not in self._strips:
-            row = self._rows[y] if y < len(self._rows) else [(" " * self._drawn_width, "")]
-            self._strips[y] = Strip([Segment(text, self._style(roles)) for text, roles in row], self._drawn_width)
+            self._strips[y] = Strip(self._segments(y), self._drawn_width)
         return self._strips[y]
+
+    def _segments(self, y: int) -> list[Segment]:
+        row = self._rows[y] if y < len(self._rows) else [(" " * self._drawn_width, "")]
+        return [Segment(text, self._style(roles)) for text, roles in row]
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """There are no borders or filters to apply, so this passes by the cache that would."""

@@ -4,10 +4,9 @@ import threading
 import time
 from contextlib import suppress
 
-import pymysql
-
 from ...model.grants import grant_note
 from .connecting import Connection
+from .driver import pymysql
 from .packets import Row, cells, rows_of
 
 TAG = "/* dbtop */"

@@ -9,13 +9,10 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Any
 
-import pymysql
-from pymysql.constants import COMMAND, CR, ER
-from pymysql.err import raise_mysql_exception
-
 from ...model.errors import DbtopError
 from ..process.listeners import is_same_file, likely_listeners
 from ..process.trust import is_trusted, user_name
+from .driver import COMMAND, CR, ER, pymysql
 from .locator import Locator
 from .settings import Settings
 from .tls import tls_context
@@ -113,7 +110,7 @@ class Connection(pymysql.connections.Connection):
         if not packet:
             raise pymysql.OperationalError(CR.CR_SERVER_LOST, "Lost connection to MySQL server during query")
         if packet[0] == _ERROR:
-            raise_mysql_exception(packet)
+            pymysql.err.raise_mysql_exception(packet)
         return packet
 
 

@@ -5,8 +5,6 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-import pymysql
-
 from ...model.capabilities import capabilities_of
 from ...model.errors import DbtopError
 from ...model.locks.killing import Kill, KillOrder, objection
@@ -14,6 +12,7 @@ from ...model.locks.roster import Roster
 from ...model.sample import StatusReading
 from ...model.sessions import SessionsReading
 from .channel import Channel, error_code
+from .driver import pymysql
 
 _VALID_S = 5.0
 _FRESH_LIST_S = 1.0

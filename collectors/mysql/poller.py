@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-import pymysql
 from msgspec.structs import replace
 
 from ...model.capabilities import Capabilities, capabilities_of
@@ -21,6 +20,7 @@ from ..source import Context, Read, Source
 from .channel import Channel
 from .connecting import NoServer, connect
 from .costs import crowd_of
+from .driver import pymysql
 from .kills import Kills
 from .listing import Lister
 from .locator import Locator

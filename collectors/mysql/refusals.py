@@ -1,9 +1,8 @@
 """What each of the server's refusals means, what helps, and when to try again."""
 
-import pymysql
-
 from ...model.sample import ConnectionState
 from .channel import error_code
+from .driver import pymysql
 
 # Retrying a wrong password can lock the account, and failed handshakes can get the whole host blocked.
 RETRY_LOGIN_S = 300.0

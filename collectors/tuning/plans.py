@@ -9,12 +9,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
-import pymysql
-
 from ...model.errors import DbtopError
 from ...model.tuning.inspections import PlanStep, QueryPlan
 from ..mysql.channel import Channel, error_code, whole
 from ..mysql.connecting import connect
+from ..mysql.driver import pymysql
 from ..source import Context
 
 _TIMEOUT_S, _KILLED_AFTER_S, _SPARE_SLOTS = 0.5, 0.7, 2
