@@ -16,7 +16,7 @@ from textual.widget import Widget
 
 from ..themes.glyphs import to_ascii
 from ..themes.loading import Theme
-from .lines import Line, cell, fitted, width_of
+from .lines import Line, cell, fitted, merged, width_of
 
 
 @dataclass
@@ -88,12 +88,7 @@ class Canvas(Widget):
         return f"\x1b[{region.y + 1};{region.x + 1}H{''.join(painted)}"
 
     def _row(self, line: Line, width: int) -> Line:
-        row: Line = []
-        for text, role in fitted(line, width):
-            if text and row and row[-1][1] == role:
-                row[-1] = row[-1][0] + text, role
-            elif text:
-                row.append((text, role))
+        row = merged(span for span in fitted(line, width) if span[0])
         return [(cell(to_ascii(text), width_of(text)), role) for text, role in row] if self._ascii_only else row
 
     def render_line(self, y: int) -> Strip:

@@ -1,6 +1,6 @@
 """Load as a stacked chart. A wait has the colour of its class, or where there is no colour a pattern."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 
@@ -56,6 +56,8 @@ class Legend:
 
     def cells(self, loads: Loads, unit: float, count: int) -> list[Span]:
         """Up to `count`, for `unit` each. A cell shows the wait that has most of it."""
+        if not any(loads.values()):
+            return []
         layers = self.layers(loads)
         tops, cells = list(accumulate(layers)), []
         for low in (unit * n for n in range(count) if tops and unit * n < tops[-1]):
@@ -76,10 +78,11 @@ class Legend:
 
 def weights(columns: Iterable[Loads | None], present: Loads | None) -> Loads:
     """How much each wait deserves its own pattern: by its share of the chart, and by that of the present."""
-    total: Counter[str] = Counter()
-    for loads in columns:
-        total.update(loads)
-    whole, now = total.total() or 1, sum((present or {}).values()) or 1
+    total = defaultdict[str, float](float)
+    for loads in filter(None, columns):
+        for wait, load in loads.items():
+            total[wait] += load
+    whole, now = sum(total.values()) or 1, sum((present or {}).values()) or 1
     return {wait: total[wait] / whole + (present or {}).get(wait, 0) / now for wait in (*total, *(present or ()))}
 
 

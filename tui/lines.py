@@ -3,6 +3,8 @@
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from rich.cells import cell_len, set_cell_size
@@ -68,6 +70,11 @@ def fitted(line: Line, width: int, fill: str = "") -> Line:
         if not (room := room - used):
             return result
     return [*result, (" " * room, fill)]
+
+
+def merged(spans: Iterable[Span]) -> Line:
+    """Each run of one role as one span."""
+    return [("".join([text for text, _ in run]), role) for role, run in groupby(spans, itemgetter(1))]
 
 
 def ends(left: Line, right: Line, width: int, fill: str = "") -> Line:

@@ -5,7 +5,7 @@ from ...model.profile.rows import FIGURES, figure_text
 from ...model.text import UNKNOWN, number
 from ..chart import Legend, colour_role, stacked, weights
 from ..context import RenderContext
-from ..lines import Line, Sql, cell, heading, joined, padded
+from ..lines import Line, Sql, cell, heading, joined, merged, padded
 from ..ranges import SCALE_WIDTH, chart_columns
 from ..targets import axis, row
 from .load_chart import cores_of
@@ -43,7 +43,7 @@ def _chart(context: RenderContext, waits: dict[str, float], width: int, height: 
     names, start = legend.lines(waits, width - SCALE_WIDTH - room), context.tick.time - room * step_s
     beside = padded([*[[]] * (height - len(names)), *names], height)
     return [
-        [*scale, *axis(cells, start, step_s, room, "ranging.select"), *name]
+        [*scale, *axis(merged(cells), start, step_s, room, "ranging.select"), *name]
         for (scale, cells), name in zip(stacked(columns, legend, height, cores_of(context)), beside, strict=True)
     ]
 
