@@ -9,12 +9,12 @@ import statistics
 import sys
 import time
 
-from measure import PILE_UP_FLAVOURS, print_table, tree_usage
+from measure import PILE_UP_FLAVOURS, median_within, print_table, tree_usage
 
 from lab.pileups import roomy_server
 from lab.watching import causes, watching
 
-_THREADS, _PAIRS, _WINDOW_S = 800, 8, 5.0
+_THREADS, _WINDOW_S, _MARGIN = 800, 5.0, 0.025
 
 
 def one_server(flavour: str) -> list[str]:
@@ -27,30 +27,36 @@ def one_server(flavour: str) -> list[str]:
             time.sleep(_WINDOW_S)
             return (server.status("Handler_commit") - before) / (time.monotonic() - began)
 
-        alone, beside, cpu_s, found = [], [], 0.0, set()
-        for _ in range(_PAIRS):
-            alone.append(commits_per_s())
-            # A new dbtop each time: a suspended one would save up its budgets.
+        def beside_dbtop() -> float:
+            """A new one each time: a suspended one would save up its budgets."""
             with watching(*server.flags) as watcher:
                 watcher.first(bool, "a record")
                 before = tree_usage(watcher.process.pid)[0]
-                beside.append(commits_per_s())
-                cpu_s += tree_usage(watcher.process.pid)[0] - before
-                found |= {cause for record in watcher.records for cause in causes(record)}
+                rate = commits_per_s()
+                spent_s.append(tree_usage(watcher.process.pid)[0] - before)
+                found.update(cause for record in watcher.records for cause in causes(record))
                 os.kill(watcher.process.pid, signal.SIGTERM)
-    ratios = [b / a for a, b in zip(alone, beside, strict=True)]
+            return rate
+
+        def pair() -> float:
+            """The order alternates, as the rate drifts while purge falls behind."""
+            rates = {measure: measure() for measure in (beside_dbtop, commits_per_s)[:: (-1) ** len(spent_s)]}
+            return rates[beside_dbtop] / rates[commits_per_s]
+
+        spent_s: list[float] = []
+        found: set[str] = set()
+        median, margin, pairs = median_within(_MARGIN, pair, 10, 40)
     return [
-        f"{sum(beside) / sum(alone):.1%}",
-        f"{statistics.median(ratios):.1%}",
-        f"{min(ratios):.0%} to {max(ratios):.0%}",
-        f"{cpu_s / _PAIRS / _WINDOW_S:.1%}",
+        f"{median:.1%} ± {100 * margin:.1f}",
+        str(pairs),
+        f"{statistics.mean(spent_s) / _WINDOW_S:.1%}",
         ", ".join(sorted(found)) or "none",
     ]
 
 
 def main() -> None:
     rows = ([flavour, *one_server(flavour)] for flavour in sys.argv[1:] or PILE_UP_FLAVOURS)
-    print_table("Commits kept", ["Server", "In all", "Median pair", "Range", "dbtop's CPU", "Findings"], rows)
+    print_table("Commits kept", ["Server", "Median pair", "Pairs", "dbtop's CPU", "Findings"], rows)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import math
 import os
 import platform
 import statistics
@@ -33,6 +34,18 @@ def wall_time(command: Sequence[str]) -> float:
 
 def median_of(runs: int, measure: Callable[[], float]) -> float:
     return statistics.median(measure() for _ in range(runs))
+
+
+def median_within(margin: float, ratio: Callable[[], float], least: int, most: int) -> tuple[float, float, int]:
+    """Takes pairs until their median is known to that margin at 95% confidence. Also the margin, and their number."""
+    ratios: list[float] = []
+    while True:
+        ratios = sorted((*ratios, ratio()))
+        if len(ratios) >= least:
+            outside = max(0, math.floor(len(ratios) / 2 - 0.98 * math.sqrt(len(ratios))))
+            reached = (ratios[-1 - outside] - ratios[outside]) / 2
+            if reached <= margin or len(ratios) >= most:
+                return statistics.median(ratios), reached, len(ratios)
 
 
 def run_tool(name: str, subject: object, command: Sequence[str]) -> dict[str, float]:

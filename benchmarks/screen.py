@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 
-from measure import print_table, run_tool, tree_usage
+from measure import median_within, print_table, run_tool, tree_usage
 
 from lab.builds import CACHE
 from lab.programs import DBTOP
@@ -19,7 +19,7 @@ from lab.servers import Server, end, redo_options, run_sql
 from lab.terminal import terminal
 
 DOLPHIE = "dolphie==6.18.*"
-PAIRS, WINDOW_S, RESUMING_S = 100, 2.0, 0.4
+WINDOW_S, RESUMING_S, MARGIN = 2.0, 0.4, 0.01
 TARGETS = {"first_data_s": 1 / 5, "cpu_pct": 0.10, "pss_mib": 1, "tty_kib_per_s": 1 / 3}
 TITLES = ["First data, s", "CPU, % of a core", "Memory, MiB", "Traffic, KiB/s"]
 
@@ -83,14 +83,14 @@ def throughput(server: Server) -> None:
         processes = screen.processes()[1:]
         spent_s: list[float] = []
         try:
-            ratios = [commits_per_s(signal.SIGCONT) / commits_per_s(signal.SIGSTOP) for _ in range(PAIRS)]
-            share = sum(spent_s) / (PAIRS * WINDOW_S)
+            median, margin, pairs = median_within(
+                MARGIN, lambda: commits_per_s(signal.SIGCONT) / commits_per_s(signal.SIGSTOP), 40, 200
+            )
         finally:
             for process in processes:
                 process.kill()
-    low, median, high = statistics.quantiles(ratios)
-    head = [f"Median of {PAIRS} pairs", "Middle half", "dbtop and its sampler"]
-    row = [f"{median:.1%} (target 98%)", f"{low:.1%} to {high:.1%}", f"{share:.1%} of a core"]
+    head = [f"Median of {pairs} pairs (target 98%)", "dbtop and its sampler"]
+    row = [f"{median:.1%} ± {100 * margin:.1f}", f"{sum(spent_s) / (pairs * WINDOW_S):.1%} of a core"]
     print_table("sysbench with the screen open and the profile on, over without", head, [row])
 
 

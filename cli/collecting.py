@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from ..model.errors import DbtopError
 from ..model.settings import UserSettings
 from ..model.trigger import Trigger
-from ..system.startup import loading
 from .arguments import add_baseline_flag, real_number, whole_number
 from .config import add_config_flag, load_config
 from .connection import add_connection_flags, connection_settings
+from .startup import loading
 
 if TYPE_CHECKING:
     from ..collectors.mysql.locator import Locator

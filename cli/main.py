@@ -12,10 +12,10 @@ from importlib import import_module
 from typing import NoReturn
 
 from ..model.errors import DbtopError, UsageError
-from ..system.startup import loading
 from ..themes.glyphs import to_ascii
 from .arguments import COMMANDS
 from .messages import finish_messages, say
+from .startup import loading
 
 _REMEDIES = {
     errno.EBADF: "Standard output is closed. Send it to a terminal, a file or /dev/null.",

@@ -6,8 +6,8 @@ import sys
 from typing import TYPE_CHECKING
 
 from ..system.procfs import read_text
-from ..system.startup import loading
 from .messages import say
+from .startup import loading
 
 if TYPE_CHECKING:
     from ..feed.base import Feed

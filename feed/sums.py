@@ -54,8 +54,9 @@ class SegmentSums:
             return cached.regrouped(*by, only=only) if cached.watched_s else Breakdown(by)
         earliest, latest = self._extent(segment)
         bounds = (start if earliest <= start else None, end if end < latest else None)
+        kept = self._wholes if bounds == (None, None) else self._parts
         periods = self._summed(
-            segment, bounds, lambda time: 0 if start < time <= end else None, by, only, with_strays, since=start
+            kept, segment, bounds, lambda time: 0 if start < time <= end else None, by, only, with_strays, since=start
         )
         return periods.get(0) or Breakdown(by)
 
@@ -63,7 +64,7 @@ class SegmentSums:
         """Column n is the `step_s` from n times that. A rollup is shared out among the columns that it lies in."""
         found = rollup(self.reader, segment, columns_for(by, only)) if step_s >= _ROLLUP_S else None
         if found is None or not 0 < found.latest - found.earliest <= 2 * step_s:
-            return self._summed(segment, step_s, lambda time: int(time // step_s), by, only, False)
+            return self._summed(self._wholes, segment, step_s, lambda time: int(time // step_s), by, only, False)
         (earliest, latest, sums), periods = found, {}
         for n in range(int(earliest // step_s), int(latest // step_s) + 1):
             periods[n] = Breakdown(by)
@@ -74,6 +75,7 @@ class SegmentSums:
 
     def _summed(
         self,
+        kept: _Kept,
         segment: Segment,
         periods_key: Hashable,
         period_of: Callable[[float], int | None],
@@ -84,7 +86,6 @@ class SegmentSums:
     ) -> Periods:
         """Calls count only from readings that reach no further back than `since`."""
         key = segment, (periods_key, by, only, with_strays)
-        kept = self._parts if isinstance(periods_key, tuple) and periods_key != (None, None) else self._wholes
         if (known := kept.get(key)) is not None:
             return known
         looks, digests = self._observations(segment)
@@ -99,7 +100,8 @@ class SegmentSums:
     def _forget_what_was_trimmed(self) -> None:
         if (span := self.reader.span()) and span.first > self._first_tick:
             self._first_tick = span.first
-            self._wholes.forget_before(span.first)
+            for kept in (self._wholes, self._parts):
+                kept.forget_before(span.first)
             self._extents = {segment: each for segment, each in self._extents.items() if segment.first >= span.first}
 
     def _extent(self, segment: Segment) -> tuple[float, float]:

@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 from .entries import Entry
 from .format import APPLICATION_ID, LATER_TABLES, TABLES, VERSION, pack, unpack
 
-_CHUNK_TICKS = 20
+_CHUNK_TICKS = 30
 _CHUNK_BYTES = 1 << 20
 _SPARE_BYTES = 16 << 10
 
@@ -122,7 +122,7 @@ class Writer:
 
     def _write(self, end: int, chunk: list[_Tick]) -> None:
         samples = pack(
-            msgpack.encode([Raw(tick.sample) for tick in chunk]), level=6 if len(chunk) >= _CHUNK_TICKS else 1
+            msgpack.encode([Raw(tick.sample) for tick in chunk]), level=9 if len(chunk) >= _CHUNK_TICKS else 1
         )
         row = (end - len(chunk), len(chunk), chunk[-1].time, samples)
         self._database.execute("INSERT OR REPLACE INTO chunks VALUES (?, ?, ?, ?)", row)

@@ -3,7 +3,7 @@
 import os
 import time
 
-_CLOCK_TICKS, _PAGE_BYTES = os.sysconf("SC_CLK_TCK"), os.sysconf("SC_PAGE_SIZE")
+_CLOCK_TICKS, PAGE_BYTES = os.sysconf("SC_CLK_TCK"), os.sysconf("SC_PAGE_SIZE")
 
 
 def read_bytes(path: str, directory: int | None = None) -> bytes:
@@ -76,7 +76,7 @@ def age_seconds(stat: list[bytes]) -> float:
 
 def resident_bytes(stat: list[bytes]) -> int:
     """From the fields that `split_stat` gives."""
-    return int(stat[21]) * _PAGE_BYTES
+    return int(stat[21]) * PAGE_BYTES
 
 
 def age_s(started: int) -> float:

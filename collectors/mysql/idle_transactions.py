@@ -12,11 +12,11 @@ from ...model.profile.statements import normalised, normalised_digest
 from ...model.sessions import LISTED_LENGTH, Session
 from ..source import Context, Source
 from .channel import Channel, whole
-from .costs import AFFORDABLE_S, CROWD_COUNTERS, Costs, crowd_of
+from .costs import AFFORDABLE_S, Costs
 from .packets import connection_of
 from .process_list import THREADS
 from .sessions import session_of
-from .status import read_counters
+from .status import crowd_now
 
 _OPEN = (
     "SELECT THREAD_ID FROM performance_schema.events_transactions_current WHERE STATE = 'ACTIVE' AND AUTOCOMMIT = 'NO'"
@@ -82,9 +82,7 @@ class _IdleReader:
         return column, None if rows is None else [number for row in rows if (number := whole(row[0]))]
 
     def _is_cheap(self, channel: Channel) -> bool:
-        """By the counters of this moment. A queue that has formed since the tick's can make it take minutes."""
-        crowd = crowd_of(read_counters(channel, *CROWD_COUNTERS))
-        return Costs(self._sql.settings).transactions_s(crowd._replace(arriving=crowd.running)) <= AFFORDABLE_S / 2
+        return Costs(self._sql.settings).transactions_s(crowd_now(channel)) <= AFFORDABLE_S / 2
 
     def _last_statements(self, channel: Channel, threads: list[str]) -> dict[str | None, str]:
         rows = channel.try_ask(_LAST.format(_listed(threads)), PERFORMANCE_SCHEMA, _LAST) if threads else None

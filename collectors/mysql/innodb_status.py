@@ -11,11 +11,10 @@ from ...model.deadlocks import DEADLOCKS, Deadlock, DeadlockReading
 from ...model.grants import PROCESS
 from ...model.server_state import CALM_EVERY_S, InnodbStatus
 from ..source import Context, Source
-from .costs import AFFORDABLE_S, CROWD_COUNTERS, Costs, crowd_of
-from .status import read_counters
+from .costs import AFFORDABLE_S, Costs
+from .status import crowd_now
 
 _WATCHED_EVERY_S, _IN_A_STORM_EVERY_S, _LONGEST_TEXT = 2.9, 10.0, 128 << 10
-_SAME_TICK_S = 0.1
 _DEADLOCK_HEADING, _TRANSACTIONS_HEADING = "\nLATEST DETECTED DEADLOCK\n", "\nTRANSACTIONS\n"
 _NOT_STARTED = re.compile(r"^---TRANSACTION \S+, not started\n0 lock struct\(s\), .*\n", re.MULTILINE)
 
@@ -53,7 +52,7 @@ class _InnodbStatusReader:
     def _new_deadlocks(self) -> int:
         if self._deadlocks is None and self._context.sql.status:
             # Those before the first count that it sees are not new, so it must not miss that one.
-            self._context.sql.counters_since(time.monotonic() - _SAME_TICK_S)
+            self._context.sql.counters()
         status = self._context.sql.status
         if (total := status.counters.get(DEADLOCKS) if status else None) is None:
             return 0
@@ -71,11 +70,7 @@ class _InnodbStatusReader:
             with channel.lock:
                 if context.plan.storage_suspect or context.plan.sparingly:
                     return None
-                crowd = crowd_of(read_counters(channel, *CROWD_COUNTERS))
-                if (
-                    Costs(context.sql.settings).innodb_status_s(crowd._replace(arriving=crowd.running))
-                    <= AFFORDABLE_S / 2
-                ):
+                if Costs(context.sql.settings).innodb_status_s(crowd_now(channel)) <= AFFORDABLE_S / 2:
                     return next((row[2] for row in channel.try_ask(INNODB_STATUS, PROCESS) or ()), None)
         return None
 

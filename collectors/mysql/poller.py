@@ -31,7 +31,7 @@ from .status import StatusOptions, StatusReader
 
 _UNRESPONSIVE_S = 2.0
 _SLOT_RETURNED_S = 2.5
-_GOODBYE_S, _ANSWER_S = 0.1, 0.5
+_GOODBYE_S, _ANSWER_S, _SAME_TICK_S = 0.1, 0.5, 0.1
 _AGE_LOOKS, _AGE_LOOK_S = 6, 0.1
 _SLOT_NOTE = "dbtop held the slot reserved for an administrator, so it now connects only briefly. --keep-slot keeps it."
 
@@ -81,8 +81,9 @@ class SqlPoller:
             link = replace(link, account=channel.account, lacking=channel.lacking, is_proxied=channel.is_proxied)
         return replace(link, notes=(*self._locator.settings.notes, *self._notes.values()))
 
-    def counters_since(self, at: float) -> Mapping[str, int] | None:
+    def counters(self, most_age_s: float = _SAME_TICK_S) -> Mapping[str, int] | None:
         """For another source, which waits a moment for the status of this tick."""
+        at = time.monotonic() - most_age_s
         with self._answered:
             last = self._answered.wait_for(lambda: (last := self._last) and last.at >= at and last, _ANSWER_S)
         return last.counters if last else None

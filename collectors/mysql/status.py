@@ -16,7 +16,7 @@ from ...model.text import duration
 from ...model.tuning import fixes
 from ...model.tuning.definitions import SCHEMA_CHANGES
 from .channel import Channel
-from .costs import AFFORDABLE_S, Costs, crowd_of
+from .costs import AFFORDABLE_S, CROWD_COUNTERS, ConnectionCounts, Costs, crowd_of
 from .own_session import keep_out_of_slow_log
 
 _LSNS = [name for pair in LSN_COUNTERS for name in pair]
@@ -144,6 +144,15 @@ def read_all_status(channel: Channel) -> tuple[dict[str, int], dict[str, str]]:
 
 def read_counters(channel: Channel, *names: str) -> dict[str, int]:
     return _numbers(_pairs(channel, _query("STATUS", list(names))))
+
+
+def crowd_now(channel: Channel) -> ConnectionCounts:
+    """Any statement that runs may be waiting by the time of the next query.
+
+    The tick's counters do not serve: a queue that has formed since can make a lock query take minutes.
+    """
+    crowd = crowd_of(read_counters(channel, *CROWD_COUNTERS))
+    return crowd._replace(arriving=crowd.running)
 
 
 def _pairs(channel: Channel, query: str) -> dict[str, str]:

@@ -92,7 +92,7 @@ class _NetworkReader:
             self._watcher.close()
             self._watcher = None
         if process and not context.sql.settings and self._is_first:
-            context.sql.counters_since(0)  # The server's port comes with its first answer.
+            context.sql.counters(math.inf)  # The server's port comes with its first answer.
         self._is_first = False
         if process and (port := context.sql.settings.get("port", "")).isdecimal() and int(port):
             self._watcher = self._watcher or _ServerWatcher(process)

@@ -1,12 +1,11 @@
 """The box's CPU, memory, swap, network and I/O pressure."""
 
-import mmap
 import os
 import re
 import time
 
 from ...model.sample import HostReading
-from ...system.procfs import read_short, read_text
+from ...system.procfs import PAGE_BYTES, read_short, read_text
 from ..source import Source
 
 _PRESSURE = re.compile(rb"total=(\d+)")
@@ -31,7 +30,7 @@ def read_host() -> HostReading:
         full,
         _pair(memory, "MemAvailable:", "MemTotal:", 1024),
         swap and (swap[1] - swap[0], swap[1]),
-        _pair(paging, "pswpin", "pswpout", mmap.PAGESIZE),
+        _pair(paging, "pswpin", "pswpout", PAGE_BYTES),
         (sum(int(received) for received, _ in links), sum(int(sent) for _, sent in links)),
         cpu[_STOLEN],
         _figure(paging, "oom_kill"),

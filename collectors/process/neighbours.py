@@ -7,7 +7,16 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ...model.sample import Neighbour, NeighboursReading
-from ...system.procfs import age_seconds, cpu_seconds, io_bytes, list_directory, read_short, resident_bytes, split_stat
+from ...system.procfs import (
+    age_seconds,
+    cpu_seconds,
+    io_bytes,
+    list_directory,
+    read_link,
+    read_short,
+    resident_bytes,
+    split_stat,
+)
 from ..source import Context, Read, Source
 from .privileges import TRACING, holds, how_to_allow
 
@@ -63,11 +72,16 @@ def _all_totals(server: int) -> dict[tuple[int, bytes], _Totals]:
     totals = {}
     for pid in map(int, filter(str.isdigit, list_directory("/proc"))):
         name, fields = split_stat(read_short(f"/proc/{pid}/stat"))
-        if fields and pid not in (server, os.getpid()) and not int(fields[6]) & _KERNEL_THREAD:
+        if fields and pid != server and not int(fields[6]) & _KERNEL_THREAD and not _is_dbtops(pid, int(fields[1])):
             moved = io_bytes(f"/proc/{pid}/io") or 0
             age_s = round(age_seconds(fields))
             totals[pid, fields[19]] = _Totals(name, cpu_seconds(fields), moved, resident_bytes(fields), age_s)
     return totals
+
+
+def _is_dbtops(pid: int, parent: int) -> bool:
+    """Its sampler and its writer run the same Python."""
+    return os.getpid() in (pid, parent) and read_link(f"/proc/{pid}/exe") == read_link("/proc/self/exe")
 
 
 def _start(context: Context) -> Read:

@@ -19,7 +19,7 @@ from .tails import Tails
 
 _CALM_EVERY_S, _USUAL_EVERY_S, _CLOSE_EVERY_S, _FIRST_READINGS = 2.9, 1.9, 0.9, 3
 _MOST_KEPT, _MOST_SENDERS, _MOST_LOOKED_UP = 40, 32, 2
-_TOLD_AGAIN_S, _SAME_TICK_S = 300.0, 0.1
+_TOLD_AGAIN_S = 300.0
 _ROWS_A_BRIEF_CALL, _SAMPLES_ROWS_A_THREAD, _OWN_THREADS = 10, 20, 100
 
 
@@ -44,7 +44,7 @@ class _FiguresReader:
         every_s = _CLOSE_EVERY_S if is_close else _CALM_EVERY_S if context.is_calm else _USUAL_EVERY_S
         if self._last and time.monotonic() - self._last[0] < every_s:
             return
-        counters = context.sql.counters_since(time.monotonic() - _SAME_TICK_S) if context.pace.rate else None
+        counters = context.sql.counters() if context.pace.rate else None
         with context.sql.borrowed() as channel:
             if channel and counters and channel.may_scan(__name__):
                 yield from self._read(channel, counters)

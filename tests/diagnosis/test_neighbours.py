@@ -1,5 +1,6 @@
 """Finding the other process that takes the server's CPU or disk."""
 
+import sys
 import time
 
 from dbtop.collectors.process.neighbours import NeighboursReader
@@ -25,3 +26,11 @@ def test_a_readers_rate_is_what_it_was_told_to_read():
     reader = NeighboursReader()
     with LoopDisk(64) as disk, running(*fio_command(disk.mount / "file", 1, "--rate_iops=500", size="8M")) as fio:
         until(lambda: any(450 < rate < 550 for rate in rates()), "500 reads a second", pause=1)
+
+
+def test_dbtops_own_helpers_are_no_neighbours():
+    reader = NeighboursReader()
+    with running(sys.executable, "-c", "while True: pass") as helper:
+        reader.read(server=0)
+        time.sleep(0.3)
+        assert helper.pid not in [neighbour.pid for neighbour in reader.read(server=0).busiest]

@@ -14,6 +14,7 @@ from lab.programs import dbtop, records
 from lab.recordings import DEMO, alter, copy_of, steps_of, write_recording
 from lab.synthetic import EPOCH, sample_of
 
+CHUNK = 30
 BOMB = pack(bytes(200 << 20), 1)
 PAGE = 2048
 
@@ -69,7 +70,7 @@ def test_without_its_end_the_start_replays(whole, tmp_path, missing):
     kept = [json.loads(line)["time"] for line in said.stdout.splitlines()]
     assert "is truncated" in said.stderr
     assert kept[:40] == times[1:41]
-    assert len(kept) >= len(times) * (1 - missing / path.stat().st_size) - 40
+    assert len(kept) >= len(times) * (1 - missing / path.stat().st_size) - 2 * CHUNK
     assert "## Timeline" in dbtop("report", tmp_path / "r").stdout
 
 
@@ -79,16 +80,16 @@ def test_wherever_it_is_cut_it_keeps_nearly_all_before(whole, tmp_path):
         (tmp_path / "r").write_bytes(data[:size])
         kept = [stepped.tick.time for stepped in steps_of(tmp_path / "r")]
         assert kept[:20] == whole[1][:20]
-        assert len(kept) >= len(whole[1]) * size / len(data) - 50, size
+        assert len(kept) >= len(whole[1]) * size / len(data) - 2.5 * CHUNK, size
 
 
 def test_a_flipped_bit_in_a_chunk_costs_that_chunk(whole, tmp_path):
     path, times = whole
-    ((count, blob),) = alter(path, "SELECT count, samples FROM chunks WHERE first = 20")
+    ((count, blob),) = alter(path, f"SELECT count, samples FROM chunks WHERE first = {CHUNK}")
     data = bytearray(path.read_bytes())
     data[data.index(blob[-200:-150])] ^= 4
     (tmp_path / "r").write_bytes(data)
-    assert [stepped.tick.time for stepped in steps_of(tmp_path / "r")] == times[:20] + times[20 + count :]
+    assert [stepped.tick.time for stepped in steps_of(tmp_path / "r")] == times[:CHUNK] + times[CHUNK + count :]
     report = dbtop("report", tmp_path / "r")
     assert ("is damaged" in report.stderr, "redo_full" in report.stdout) == (True, True)
 
@@ -106,7 +107,7 @@ def test_no_flipped_bit_crashes_and_few_cost_more_than_a_chunk(whole, tmp_path):
             lost.append(len(set(times) - {stepped.tick.time for stepped in steps_of(tmp_path / "r")}))
         except DbtopError:
             lost.append(len(times))
-    assert sum(count > 40 for count in lost) <= 3, lost
+    assert sum(count > 2 * CHUNK for count in lost) <= 3, lost
 
 
 def test_a_fault_in_the_model_is_not_blamed_on_the_file(whole, monkeypatch):

@@ -9,8 +9,10 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from dbtop.feed.memory_recording import MemoryRecording
+from dbtop.feed.queries import Chart, Sum, whole_result
 from dbtop.feed.recorder import Recorder
 from dbtop.feed.recorder_messages import RecordingOptions
+from dbtop.feed.sums import SegmentSums
 from dbtop.model.profile.samples import CLIENT, ActivitySample, SessionInfo, SessionSample
 from dbtop.model.sample import HostReading
 from dbtop.model.step import State, Stepped, step
@@ -38,6 +40,19 @@ def test_memory_keeps_fifteen_minutes_and_the_findings_in_them():
     span = memory.reader.span()
     assert 900 <= span.end - span.start < 960
     assert [change.time - EPOCH for change in memory.reader.changes() if change.incident] == [2501]
+
+
+def test_the_screens_sums_go_with_the_history():
+    memory = MemoryRecording("history", most_s=300)
+    sums, kept = SegmentSums(memory.reader), []
+    for at, stepped in enumerate(run(1500)):
+        memory.add(stepped)
+        if at % 100 == 99:
+            whole_result(Sum(EPOCH + at - 200, EPOCH + at, ("wait",)), sums)
+            whole_result(Chart(EPOCH, EPOCH + at, 5), sums)
+            kept.append({segment.first for each in (sums._wholes, sums._parts) for segment, _ in each._sums})
+            assert min(kept[-1]) >= memory.reader.span().first
+    assert len(kept[-1]) >= 4
 
 
 def test_a_size_limit_holds():

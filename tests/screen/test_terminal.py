@@ -236,6 +236,27 @@ def test_headless_commands_never_load_textual():
     assert not {"textual", "rich"} & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
 
 
+def test_changed_cells_add_up_to_the_screen_that_a_whole_repaint_gives():
+    with terminal(160, 50) as screen:
+        screen.run("demo")
+        screen.shows("Load")
+        screen.press("]", "]", *["Right", "Left", "Left", "6", "0"] * 3, "m")
+        screen.shows("Enter accepts")
+        screen.press("Escape")
+        until(lambda: "Enter accepts" not in screen.text(), "the prompt to close")
+        screen.press("Left", "Left", "1", "0")
+        screen.shows("PAUSED")
+        patched = until(lambda: still(screen), "a still screen")
+        screen.processes()[0].send_signal(signal.SIGCONT)
+        assert until(lambda: still(screen), "a still screen") == patched
+
+
+def still(screen):
+    before = screen.tmux("capture-pane", "-pe")
+    time.sleep(1)
+    return before == screen.tmux("capture-pane", "-pe") and before
+
+
 def test_a_long_pmp_run_shows_progress_and_ctrl_c_keeps_its_samples(behaviours):
     with ready(behaviours, "idle", 2) as target, terminal(160) as screen:
         screen.run("pmp", "-p", target.pid, "-i", 100, "-s", 0.2)

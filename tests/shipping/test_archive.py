@@ -12,6 +12,7 @@ from lab.builds import CACHE
 from lab.needs import root, tool
 from lab.programs import ROOT
 from lab.servers import Server, end
+from lab.slowdowns.judging import names_a_regression
 from lab.terminal import terminal
 
 pytestmark = [pytest.mark.matrix, pytest.mark.timeout(900)]
@@ -55,6 +56,11 @@ def test_the_archive_passes_the_tests_of_stacks(archive, tmp_path):
     files = [ROOT / f"tests/stacks/test_{name}.py" for name in ("servers", "names", "dumpers", "known_stacks")]
     environment = {**os.environ, "DBTOP_UNDER_TEST": str(tmp_path / "dbtop/dbtop")}
     subprocess.run([sys.executable, "-m", "pytest", "-q", *files], check=True, env=environment)
+
+
+def test_the_archive_names_a_regressed_statement_and_its_fix(archive, tmp_path):
+    subprocess.run(["tar", "xzf", archive, "-C", tmp_path], check=True)
+    names_a_regression(tmp_path / "dbtop/dbtop", cwd="/")
 
 
 def test_the_archive_works_in_a_bare_chroot(archive, tmp_path):

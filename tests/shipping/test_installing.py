@@ -4,12 +4,14 @@ import os
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
 from lab.needs import root, tool
-from lab.programs import ROOT, dbtop
+from lab.programs import DBTOP, NO_SERVER, ROOT, dbtop, running
 from lab.servers import Server
+from lab.slowdowns.judging import names_a_regression
 
 LAYERS = ("cli", "tui", "feed", "engine", "collectors", "importers", "recording", "export", "themes", "system", "model")
 
@@ -46,23 +48,17 @@ def test_the_wheel_holds_every_layer_and_nothing_else(wheel, repository):
     assert packed == {f"dbtop/{name}" for name in source}
 
 
-@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.matrix)])
-def test_it_works_when_installed(source, wheel, repository, tmp_path):
+@pytest.fixture(scope="module", params=["wheel", pytest.param("git", marks=pytest.mark.matrix)])
+def installed(request, wheel, repository, tmp_path_factory):
+    venv = tmp_path_factory.mktemp("venv")
+    run(sys.executable, "-m", "venv", "--without-pip", venv)
+    wanted = wheel if request.param == "wheel" else f"git+file://{repository}"
+    run(sys.executable, "-m", "pip", "--python", venv / "bin/python", "install", "-c", ROOT / "constraints.txt", wanted)
+    return venv / "bin/dbtop"
+
+
+def test_it_works_when_installed(installed, tmp_path):
     root("for the sampler")
-    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
-    wanted = wheel if source == "wheel" else f"git+file://{repository}"
-    run(
-        sys.executable,
-        "-m",
-        "pip",
-        "--python",
-        tmp_path / "venv/bin/python",
-        "install",
-        "-c",
-        ROOT / "constraints.txt",
-        wanted,
-    )
-    installed = tmp_path / "venv/bin/dbtop"
     # A module in the current folder must not be picked up, by dbtop or by its helpers.
     (tmp_path / "msgspec.py").write_text("raise SystemExit('imported from the current folder')")
     with Server("mariadb") as server:
@@ -73,6 +69,11 @@ def test_it_works_when_installed(source, wheel, repository, tmp_path):
         )
     assert run(installed, "replay", "r", cwd=tmp_path) == live
     assert "fs_frozen" in run(installed, "demo", cwd=tmp_path)
+
+
+@pytest.mark.matrix
+def test_installed_it_names_a_regressed_statement_and_its_fix(installed, tmp_path):
+    names_a_regression(installed, cwd=tmp_path)
 
 
 @pytest.mark.parametrize("command", ["", "pmp", "record", "replay", "report", "doctor", "demo"])
@@ -105,6 +106,15 @@ def test_a_closed_pipe_is_no_error():
         ["bash", "-c", script, os.path.join(os.path.dirname(sys.executable), "dbtop")], capture_output=True
     )
     assert (result.returncode, result.stderr) == (0, b"")
+
+
+def test_starting_loads_no_cryptography_and_leaves_no_priority_raised():
+    with running(DBTOP, *NO_SERVER, "--format", "json") as process:
+        assert process.stdout.readline()
+        own = Path(f"/proc/{process.pid}")
+        assert "cryptography" not in (own / "maps").read_text()
+        assert {os.getpriority(os.PRIO_PROCESS, int(task.name)) for task in own.glob("task/*")} == {os.nice(0)}
+        assert all(session.read_text().endswith(" nice 0\n") for session in own.glob("autogroup"))
 
 
 def test_pymysql_is_held_to_the_releases_whose_private_members_are_known():

@@ -21,9 +21,10 @@ from dbtop.model.step import State
 from dbtop.recording.files import FileReader
 
 from ..needs import GUEST_TEMPLATE, until
+from ..programs import running
 from ..recordings import DATA, copy_of
 from ..synthetic import ticks_of, with_more
-from ..watching import causes, watching
+from ..watching import Watcher, causes, watching
 from .staging import SLOWDOWNS, staged
 
 WITHIN_S = 5
@@ -160,6 +161,21 @@ def watched(name, flavour, within_s=WITHIN_S, keep_in=None, scale=1.0, calm_s=0)
     ]
     times = [_named_after(slowdown, run.records, began) for run, began in runs]
     return Outcome(wrong, *[*times, None][:2])
+
+
+def names_a_regression(program, cwd):
+    """Checks that this copy of dbtop finds the statement whose index was hidden, and that its fix mends it."""
+    with (
+        staged("hidden_index", "mysql-8.4") as (lab, begin),
+        running(program, *lab.server.flags, "--format", "json", cwd=cwd) as process,
+    ):
+        watcher = Watcher(process)
+        until(lambda: len(watcher.records) >= SLOWDOWNS["hidden_index"].calm_s, "dbtop's first records", 90)
+        begin()
+        finding = watcher.first(lambda record: causes(record) and record["findings"][0]["fix"], "a fix")["findings"][0]
+        assert (finding["cause"], finding["statement"]) == ("full_scan", SLOWDOWNS["hidden_index"].statement)
+        lab.server.sql(*filter(str.strip, finding["fix"].split(";")))
+        watcher.first(lambda record: not record["findings"], "the finding to clear")
 
 
 def _named_after(slowdown, records, began):
