@@ -1,5 +1,6 @@
 """Load as a stacked chart. A wait has the colour of its class, or where there is no colour a pattern."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
@@ -45,6 +46,7 @@ class Legend:
             shade = _SHADES[min(taken[waits.colour_of(wait)], len(_SHADES) - 1)]
             self._glyphs[wait] = shade if has_colour else PATTERNS[self._slots[wait]]
             taken[waits.colour_of(wait)] += 1
+        self._swatches = list(map(self.swatch, self.names))
 
     def swatch(self, wait: str) -> Span:
         name = wait if wait in self._glyphs else OTHERS
@@ -61,8 +63,10 @@ class Legend:
         layers = self.layers(loads)
         tops, cells = list(accumulate(layers)), []
         for low in (unit * n for n in range(count) if tops and unit * n < tops[-1]):
-            parts = [min(top, low + unit) - max(top - load, low) for top, load in zip(tops, layers, strict=True)]
-            cells.append(self.swatch(self.names[parts.index(max(parts))]))
+            if tops[layer := bisect_right(tops, low)] < low + unit / 2:
+                parts = [min(top, low + unit) - max(top - load, low) for top, load in zip(tops, layers, strict=True)]
+                layer = parts.index(max(parts))
+            cells.append(self._swatches[layer])
         return cells
 
     def lines(self, loads: Loads | None, width: int) -> list[Line]:

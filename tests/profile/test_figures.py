@@ -4,8 +4,9 @@ import itertools
 
 import pytest
 
+from lab.builds import MAIN_FLAVOURS
 from lab.clients import Clients
-from lab.matrix import EVERY_FLAVOUR, MYSQL_FIRST
+from lab.matrix import always_on
 from lab.needs import until
 from lab.programs import records
 from lab.servers import Server
@@ -53,7 +54,7 @@ def test_a_procedure_as_a_whole_and_a_statement_in_each_schema():
     assert {row["schema"]: row["rows_examined"] for row in rows} == {"shop": 1, "sbtest": 4}
 
 
-@pytest.mark.parametrize("flavour", MYSQL_FIRST)
+@pytest.mark.parametrize("flavour", always_on(among=MAIN_FLAVOURS))
 def test_long_texts_are_told_apart_as_far_as_the_server_shows_them(flavour):
     """One pair passes the length of MySQL's digest, and the other that of its process list too."""
     short_names = ", ".join(["o.id"] * 90)
@@ -75,7 +76,7 @@ def test_long_texts_are_told_apart_as_far_as_the_server_shows_them(flavour):
     assert len(rows) == (4 if flavour == "mariadb" else 3) and all(row["latency_ms"] > 15 for row in rows)
 
 
-@pytest.mark.parametrize("flavour", EVERY_FLAVOUR)
+@pytest.mark.parametrize("flavour", always_on("mysql-8.4"))
 def test_the_tail_and_the_totals_of_a_statement(flavour):
     """One call in eight sleeps 80 ms, and the others 5. The server's histograms count them, and else a sample does."""
     naps = itertools.cycle([0.005] * 7 + [0.08])

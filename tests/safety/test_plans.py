@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 from lab.clients import Clients
-from lab.matrix import EVERY_FLAVOUR
+from lab.matrix import always_on
 from lab.needs import until
 from lab.programs import records
 from lab.servers import Server
@@ -22,7 +22,7 @@ _FUNCTIONS = {
 }
 
 
-@pytest.fixture(scope="module", params=EVERY_FLAVOUR)
+@pytest.fixture(scope="module", params=always_on("mysql-8.4"))
 def server(request):
     with Server(request.param, "--log-output=TABLE", "--innodb-flush-log-at-trx-commit=0") as started:
         started.sql(

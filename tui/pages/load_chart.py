@@ -55,11 +55,13 @@ def time_axis(context: RenderContext) -> list[Line]:
 
 def _happened(context: RenderContext, window: Window) -> list[Span]:
     cells = [("─", "rule")] * window.columns
-    events = [event for event in recorded_events(context) if event.end >= window.start and event.time < window.end]
+    start, end, step_s = window.start, window.end, window.step_s
+    events = [event for event in recorded_events(context) if event.end >= start and event.time < end]
     for column in {window.column(event.time) for event in events if event.kind == HICCUP}:
         cells[max(0, column)] = ("!", "warning")
-    for event in events:
-        for column in window.covered(event.time, event.end) if event.is_incident else ():
+    # A day can have thousands, and those that begin and end in the same halves of columns look alike.
+    for event in {(2 * e.time // step_s, 2 * e.end // step_s): e for e in events if e.is_incident}.values():
+        for column in window.covered(event.time, event.end):
             cells[column] = ("━", "bad")
     for mark in context.view.marks:
         if 0 <= (column := window.column(mark.time)) < window.columns:
