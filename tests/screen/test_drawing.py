@@ -1,11 +1,13 @@
 """Lines of text, odd ticks, and theme files."""
 
 import pytest
+from msgspec.structs import replace
 
 from dbtop.feed.answers import Answers
 from dbtop.feed.view import View
 from dbtop.model.errors import DbtopError
 from dbtop.model.focus import Focus
+from dbtop.model.sessions import Session, SessionsReading, Transaction
 from dbtop.model.stacks.groups import Tally
 from dbtop.model.stacks.sweep import Frame, KernelState, Stack, StackDump, Thread
 from dbtop.themes.loading import BUILT_IN, ROLES, load_theme, starting_theme
@@ -78,3 +80,11 @@ def test_threads_on_one_stack_keep_their_own_files():
     sweep = StackDump(1.0, "native", 0.1, threads, (Stack((Frame(1, "pread64"), Frame(2, "fil_io"))),))
     text = drawn(ticks_of([status_sample(1, {})])[-1], "stacks", Tally([sweep]))
     assert ("49 × /data/hot.ibd" in text, "1 × /data/lone.ibd" in text) == (True, True)
+
+
+@pytest.mark.parametrize(("age_s", "shown"), [(0, "– idle"), (7, "7 s+ idle")])
+def test_a_saved_transaction_shows_no_time_that_its_file_lacks(age_s, shown):
+    session, transaction = Session(5, "app", "", None, "Sleep", 0, "", None), Transaction("1", 5, age_s, None, 3, 2)
+    listing = SessionsReading(1, (session,), True, (transaction,), has_times=False, is_dated=False)
+    tick = replace(ticks_of(status_sample(at, {}) for at in range(2))[-1], sessions=listing)
+    assert f"5 app {shown} 3 0" in " ".join(drawn(tick, "transactions").split())

@@ -9,7 +9,7 @@ from ...model.jobs import ALTER, kind_of, progress_text
 from ...model.locks.roster import Roster
 from ...model.profile.statements import normalised
 from ...model.sessions import ACTIVE, UNCHECKED, Session, SessionsReading, Transaction
-from ...model.text import counted, duration
+from ...model.text import UNKNOWN, counted, duration
 from ...model.trends import HISTORY
 from ..context import RenderContext
 from ..lines import Line, Sql, heading, on, wrapped
@@ -73,12 +73,19 @@ def _schema_changes(context: RenderContext) -> list[Line]:
     return [heading("Running DDL", width), *lines] if lines else []
 
 
-def _state(transaction: Transaction, session: Session | None) -> str:
+def _age(listing: SessionsReading, transaction: Transaction) -> str:
+    age_s = round(transaction.age_s + listing.transactions_age_s)
+    return duration(age_s) if listing.is_dated else f"{duration(age_s)}+" if age_s else UNKNOWN
+
+
+def _state(listing: SessionsReading, transaction: Transaction, session: Session | None) -> str:
     if transaction.state not in (ACTIVE, UNCHECKED):
         return transaction.state
     if transaction.waited_s is not None:
         return f"lock wait {duration(transaction.waited_s)}"
-    return "" if session is None else "running" if session.is_active else f"idle {duration(session.time_s)}"
+    if session is None or session.is_active:
+        return "running" if session else ""
+    return "idle" if (idle_s := listing.time_of(session)) is None else f"idle {duration(idle_s)}"
 
 
 def _last_statements(context: RenderContext, roster: Roster, connection: int) -> tuple[str, ...]:
@@ -95,8 +102,8 @@ def _cells(context: RenderContext, roster: Roster, transaction: Transaction) -> 
     return (
         str(transaction.session or ""),
         session.user[:12] if session else "",
-        duration(round(transaction.age_s + roster.listing.transactions_age_s)),
-        _state(transaction, session),
+        _age(roster.listing, transaction),
+        _state(roster.listing, transaction, session),
         str(transaction.rows_locked),
         str(transaction.changes),
         Sql(" ".join(((session and session.query) or (last[-1] if last else "")).split())),
