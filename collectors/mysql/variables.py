@@ -9,10 +9,12 @@ from ...model.events import Change, VariablesReading
 from ...model.grants import PERFORMANCE_SCHEMA
 from ...model.masking import masked_setting, without_secret
 from ...model.server_state import CALM_EVERY_S, AllVariables
+from ..budget import Budget
 from ..source import Context, Source
 from .channel import Channel
 
 _CALM_S, _CLOSELY_S = 30.0, 3.0
+_SHARE, _LONGEST_PAUSE_S = 0.005, 120.0
 _MOST_CHANGES, _LONGEST_VALUE = 20, 4000
 _MOVES_BY_ITSELF = re.compile(
     r"gtid_(?:executed|owned|purged|\w+_(?:pos|state))|wsrep_start_position|timestamp|innodb_thread_sleep_delay"
@@ -30,14 +32,20 @@ class _VariablesReader:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._values: dict[str, str] | None = None
-        self._read_at, self._told_at = 0.0, -math.inf
+        self._read_at = self._told_at = self._urgent_at = -math.inf
+        self._budget = Budget(_SHARE, _SHARE * _CALM_S, _LONGEST_PAUSE_S)
 
     def read(self) -> Iterator[VariablesReading | AllVariables]:
-        plan = self._context.plan
-        is_due = self._values is None or time.monotonic() - self._read_at >= (_CLOSELY_S if plan.changes else _CALM_S)
-        with self._context.sql.borrowed() as channel:
-            if not (channel and is_due) or plan.storage_hangs:
+        """As trouble begins it reads them once whatever its budget, which one slow answer may have used up."""
+        plan, now = self._context.plan, time.monotonic()
+        is_urgent = plan.changes and now - self._urgent_at >= _CALM_S
+        is_due = now - self._read_at >= (_CLOSELY_S if plan.changes else _CALM_S)
+        if plan.storage_hangs or not (is_due and (is_urgent or self._budget.allows())):
+            return
+        with self._budget.charged(), self._context.sql.borrowed() as channel:
+            if not channel:
                 return
+            self._urgent_at = now if is_urgent else self._urgent_at
             values = {name: value or "" for name, value in channel.ask("SHOW GLOBAL VARIABLES") if name}
             if changes := self._changes(channel, values):
                 yield VariablesReading(tuple(changes[:_MOST_CHANGES]))
@@ -74,8 +82,6 @@ class _VariablesReader:
 SOURCE = Source(
     "the global variables",
     lambda context: _VariablesReader(context).read,
-    share=0.005,
-    clock=time.monotonic,
     is_awaited=False,
     calm_every_s=_CALM_S / 3,
 )

@@ -1,5 +1,6 @@
 """One statement is the trouble: each call examines more rows, or it is called more often."""
 
+import math
 import re
 
 from ...profile.moments import load_of
@@ -102,12 +103,21 @@ def _full_scan(facts: Facts, thresholds: Thresholds) -> Finding | None:
     )
 
 
+def _times_as_long(entry: Entry) -> float:
+    """While its calls pile up, those that have ended are too quick, and Little's law gives the rest."""
+    comparison = entry.comparison
+    if entry.is_timed:
+        return comparison.latency_ratio or 0
+    rate, usual_s = comparison.now.calls_per_s, comparison.before and comparison.before.latency_s
+    return entry.load / rate / usual_s if rate and usual_s and not comparison.is_estimate else math.inf
+
+
 def _more_calls(facts: Facts, _: Thresholds) -> Finding | None:
     scanning = {scan.entry.statement for scan in scans(facts, MANY_ROWS)}
     for entry in facts.account.values():
         comparison, times = entry.comparison, entry.comparison.calls_ratio or 0
         least = FAR if entry.baseline and entry.baseline.is_since_start else _TIMES_AS_OFTEN
-        is_more = entry.is_timed and times >= max(least, comparison.latency_ratio or 0) and entry.latency_s >= _SLOW_S
+        is_more = times >= max(least, _times_as_long(entry)) and entry.latency_s >= _SLOW_S
         is_scan = entry.statement in scanning or (comparison.rows_ratio or 0) >= FAR / 2
         if is_more and not is_scan and _is_suffering(facts, entry):
             return Finding(
