@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from os.path import commonprefix
+from typing import NamedTuple
 
 from rich.color import ColorSystem
 from rich.console import Console
@@ -17,6 +18,12 @@ from textual.widget import Widget
 from ..themes.glyphs import to_ascii
 from ..themes.loading import Theme
 from .lines import Line, cell, fitted, merged, width_of
+
+
+class _Change(NamedTuple):
+    x: int
+    y: int
+    spans: Line
 
 
 @dataclass
@@ -51,7 +58,7 @@ class Canvas(Widget):
     def on_resize(self) -> None:
         self.post_message(self.Resized())
         # Textual would keep 10 MiB of sums about sizes that the terminal had once.
-        for kept in (*vars(Region).values(), Strip.blank, Scalar.resolve):
+        for kept in (*vars(Region).values(), Strip.blank, Scalar.resolve, Segment._split_cells):
             if hasattr(kept, "cache_clear"):
                 kept.cache_clear()
 
@@ -60,32 +67,29 @@ class Canvas(Widget):
             self._rows, self._strips = [self._row(line, width) for line in lines], {}
             self.refresh()
         else:
-            changed: list[Region] = []
+            changed: list[_Change] = []
             for y, (old, new) in enumerate(zip(self._drawn, lines, strict=True)):
-                if old != new:
-                    before, self._rows[y] = self._rows[y], self._row(new, width)
-                    left, right = _same_width(before, self._rows[y], 1), _same_width(before, self._rows[y], -1)
-                    if left < width:
-                        changed.append(Region(left, y, max(1, width - left - right), 1))
-                        self._strips.pop(y, None)
+                if old != new and (row := self._row(new, width)) != self._rows[y]:
+                    changed.append(_change(y, self._rows[y], row, width))
+                    self._rows[y] = row
+                    self._strips.pop(y, None)
             if changed:
                 self._repaint(changed)
         self._drawn, self._drawn_width = lines, width
 
-    def _repaint(self, regions: list[Region]) -> None:
+    def _repaint(self, changed: list[_Change]) -> None:
         """While nothing covers the canvas, this passes by the compositor, which costs more than the page's drawing."""
         app = self.app
         if len(app.screen_stack) > 1 or app._batch_count or self.screen._layout_required:
-            self.refresh(*regions)
+            self.refresh(*(Region(0, change.y, self._drawn_width, 1) for change in changed))
         else:
-            app._display(self.screen, _Update("".join(map(self._sequences, regions))))  # type: ignore[arg-type]
+            app._display(self.screen, _Update("".join(map(self._sequences, changed))))  # type: ignore[arg-type]
 
-    def _sequences(self, region: Region) -> str:
-        """What the terminal is sent for a part of one row. The canvas begins at its top left corner."""
+    def _sequences(self, change: _Change) -> str:
+        """What the terminal is sent. The canvas begins at its top left corner."""
         colours = self.app.console._color_system or ColorSystem.TRUECOLOR
-        _, part, *_ = Segment.divide(self._segments(region.y), region.column_span)
-        painted = (Strip.render_style(style or Style(), text, colours) for text, style, _ in part)
-        return f"\x1b[{region.y + 1};{region.x + 1}H{''.join(painted)}"
+        painted = (Strip.render_style(self._style(roles), text, colours) for text, roles in change.spans)
+        return f"\x1b[{change.y + 1};{change.x + 1}H{''.join(painted)}"
 
     def _row(self, line: Line, width: int) -> Line:
         row = merged(span for span in fitted(line, width) if span[0])
@@ -93,12 +97,9 @@ class Canvas(Widget):
 
     def render_line(self, y: int) -> Strip:
         if y not in self._strips:
-            self._strips[y] = Strip(self._segments(y), self._drawn_width)
+            row = self._rows[y] if y < len(self._rows) else [(" " * self._drawn_width, "")]
+            self._strips[y] = Strip([Segment(text, self._style(roles)) for text, roles in row], self._drawn_width)
         return self._strips[y]
-
-    def _segments(self, y: int) -> list[Segment]:
-        row = self._rows[y] if y < len(self._rows) else [(" " * self._drawn_width, "")]
-        return [Segment(text, self._style(roles)) for text, roles in row]
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """There are no borders or filters to apply, so this passes by the cache that would."""
@@ -110,13 +111,25 @@ class Canvas(Widget):
         return self._mixed[roles]
 
 
-def _same_width(old: Line, new: Line, direction: int) -> int:
-    """How many cells two rows share, from the left (1) or from the right (-1)."""
+def _change(y: int, old: Line, new: Line, width: int) -> _Change:
+    """From the first cell that differs to the last. A row with wide or combining characters is taken whole."""
+    if any(sum(len(text) for text, _ in row) != width for row in (old, new)):
+        return _Change(0, y, new)
+    first, after, spans, at = _same_cells(old, new, 1), width - _same_cells(old, new, -1), [], 0
+    for text, role in new:
+        if part := text[max(0, first - at) : max(0, after - at)]:
+            spans.append((part, role))
+        at += len(text)
+    return _Change(first, y, spans)
+
+
+def _same_cells(old: Line, new: Line, direction: int) -> int:
+    """How many two rows share, from the left (1) or from the right (-1)."""
     same = 0
     for (old_text, old_role), (new_text, new_role) in zip(old[::direction], new[::direction], strict=False):
         if old_role != new_role:
             break
         if old_text != new_text:
-            return same + width_of(commonprefix([old_text[::direction], new_text[::direction]]))  # noqa: RUF071
-        same += width_of(old_text)
+            return same + len(commonprefix([old_text[::direction], new_text[::direction]]))  # noqa: RUF071
+        same += len(old_text)
     return same

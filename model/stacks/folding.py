@@ -13,7 +13,7 @@ def folded(stack: Stack, executable: str | None) -> str:
     return "\n".join(lines if stack.complete else (*lines, CUT_SHORT))
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=2048)
 def _line(frame: Frame, executable: str | None) -> str:
     name = printable(short_name(frame.function)) if frame.function else "??"
     if frame.module in (None, executable):

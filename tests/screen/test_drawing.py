@@ -1,6 +1,8 @@
 """Lines of text, odd ticks, and theme files."""
 
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from dbtop.feed.answers import Answers
@@ -11,8 +13,9 @@ from dbtop.model.sessions import Session, SessionsReading, Transaction
 from dbtop.model.stacks.groups import Tally
 from dbtop.model.stacks.sweep import Frame, KernelState, Stack, StackDump, Thread
 from dbtop.themes.loading import BUILT_IN, ROLES, load_theme, starting_theme
+from dbtop.tui.canvas import _change
 from dbtop.tui.frame import draw_frame
-from dbtop.tui.lines import wrapped
+from dbtop.tui.lines import merged, wrapped
 from dbtop.tui.state import UiState
 from lab.synthetic import status_sample, ticks_of
 
@@ -20,6 +23,17 @@ from lab.synthetic import status_sample, ticks_of
 def drawn(tick, page, tally=None):
     lines, _ = draw_frame(View(tick, tally=tally), UiState(Focus(page)), Answers(None), 120, 40)
     return "\n".join("".join(part for part, _ in line) for line in lines)
+
+
+_CELLS = st.lists(st.tuples(st.sampled_from("ab…"), st.sampled_from(["dim", "bad"])), min_size=6, max_size=6)
+
+
+@given(_CELLS, _CELLS)
+def test_a_change_turns_the_old_row_into_the_new_and_sends_no_cell_beyond_those_that_differ(old, new):
+    assume(old != new)
+    x, _, spans = _change(0, merged(old), merged(new), 6)
+    differing = [n for n in range(6) if old[n] != new[n]]
+    assert (x, spans) == (differing[0], merged(new[differing[0] : differing[-1] + 1]))
 
 
 def test_a_server_that_gives_few_counters_shows_dashes():
