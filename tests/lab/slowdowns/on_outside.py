@@ -3,6 +3,7 @@
 import contextlib
 
 from ..disks import throttled
+from ..needs import until
 from ..outside import POSTS, tpcc, wordpress
 from ..servers import run_sql
 from .staging import MARIADB, MYSQL, slowdown
@@ -254,6 +255,10 @@ def wp_comment_count_stampede(lab):
         f"""if (!get_transient('counts')) set_transient('counts', $wpdb->get_results("{count}"));
         add_action('wp_insert_comment', fn() => delete_transient('counts'));""",
     )
+    # The first pages find the cache empty too, which is no part of the calm.
+    cached = "SELECT 1 FROM blog.wp_options WHERE option_name = '_transient_counts'"
+    counting = "SELECT 1 FROM information_schema.PROCESSLIST WHERE INFO LIKE 'SELECT comment_approved%'"
+    until(lambda: lab.server.sql(cached) and not lab.server.sql(counting), "the count to be cached")
     yield
     site.comment_share = 0.5
     yield
