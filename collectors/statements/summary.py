@@ -80,7 +80,9 @@ class Summary:
                 last = Totals(0.0, Calls())
             self._totals[key] = total
             if is_continued and last and total.calls.count > last.calls.count:
-                gains[key], self.earlier[key] = total.calls - last.calls, last
+                gains[key] = total.calls - last.calls
+                # A row is read only after a call, so the pause since the last one is still to be counted.
+                self.earlier[key] = Totals(max(last.seconds, total.seconds - window_s), last.calls)
         for key in list(self._totals)[:-_MOST_KNOWN]:
             del self._totals[key]
         return gains
