@@ -37,13 +37,16 @@ class Entry(Struct, frozen=True, array_like=True):
 class EntryMaker:
     def __init__(self, *, keep_literals: bool) -> None:
         self._keep_literals = keep_literals
-        self._since_opening, self._bytes = _SEGMENT_TICKS, 0
+        self._since_opening, self._bytes, self._time = _SEGMENT_TICKS, 0, 0.0
         self._has_gap, self._journal, self._incidents = False, Journal(), Incidents()
 
     def make(self, stepped: Stepped) -> Entry:
         state, sample, tick, after_gap = stepped
         after_gap = after_gap or self._has_gap or sample.priming
-        starts_segment = after_gap or self._since_opening >= _SEGMENT_TICKS or self._bytes >= _SEGMENT_BYTES
+        # Only the ends of segments and chunks tell a reader which times there are.
+        is_set_back, self._time = sample.time < self._time, sample.time
+        is_full = self._since_opening >= _SEGMENT_TICKS or self._bytes >= _SEGMENT_BYTES
+        starts_segment = after_gap or is_set_back or is_full
         self._since_opening, self._has_gap = 1 if starts_segment else self._since_opening + 1, False
         sample = sample if self._keep_literals else masked_sample(sample)
         packed = pack(msgpack.encode(sample), level=1)
