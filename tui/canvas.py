@@ -17,7 +17,7 @@ from textual.widget import Widget
 
 from ..themes.glyphs import to_ascii
 from ..themes.loading import Theme
-from .lines import Line, cell, fitted, merged, width_of
+from .lines import Line, cell, fitted, is_plain, merged, text_of, width_of
 
 
 class _Change(NamedTuple):
@@ -58,7 +58,7 @@ class Canvas(Widget):
     def on_resize(self) -> None:
         self.post_message(self.Resized())
         # Textual would keep 10 MiB of sums about sizes that the terminal had once.
-        for kept in (*vars(Region).values(), Strip.blank, Scalar.resolve, Segment._split_cells):
+        for kept in (*vars(Region).values(), Strip.blank, Scalar.resolve, getattr(Segment, "_split_cells", Segment)):
             if hasattr(kept, "cache_clear"):
                 kept.cache_clear()
 
@@ -112,8 +112,8 @@ class Canvas(Widget):
 
 
 def _change(y: int, old: Line, new: Line, width: int) -> _Change:
-    """From the first cell that differs to the last. A row with wide or combining characters is taken whole."""
-    if any(sum(len(text) for text, _ in row) != width for row in (old, new)):
+    """From the first cell that differs to the last. A row that may have wide or combining characters is taken whole."""
+    if not is_plain(text_of(old) + text_of(new)):
         return _Change(0, y, new)
     first, after, spans, at = _same_cells(old, new, 1), width - _same_cells(old, new, -1), [], 0
     for text, role in new:

@@ -58,8 +58,6 @@ class Legend:
 
     def cells(self, loads: Loads, unit: float, count: int) -> list[Span]:
         """Up to `count`, for `unit` each. A cell shows the wait that has most of it."""
-        if not any(loads.values()):
-            return []
         layers = self.layers(loads)
         tops, cells = list(accumulate(layers)), []
         for low in (unit * n for n in range(count) if tops and unit * n < tops[-1]):

@@ -38,6 +38,7 @@ class Sql(str):
 # What a reader may copy from the screen is not broken across lines.
 _KEPT_WHOLE = re.compile(r"(?<![\w`])`[^` ,.)][^`]{0,59}`|KILL (?:QUERY )?\d+;|SET GLOBAL \S+;|connection \d+")
 _GLUE = "\0"
+_PLAIN = re.compile("[ -~\xae-\u02ff\u2010-\u2027\u2030-\u205e\u2190-\u21ff\u2500-\u25fc\u2800-\u28ff]*")
 
 STATE_ROLES = {"idle": "dim", "ok": "ok", "queueing": "warning", "slow": "bad", "saturated": "bad", "hung": "bad"}
 
@@ -59,7 +60,18 @@ def cell(text: str, width: int) -> str:
     return set_cell_size(text, width - 1) + "…" if width > 0 else ""
 
 
+def is_plain(text: str) -> bool:
+    """Printable, and with one cell for each character. What dbtop draws by itself is."""
+    return _PLAIN.fullmatch(text) is not None
+
+
+def text_of(line: Line) -> str:
+    return "".join([text for text, _ in line])
+
+
 def fitted(line: Line, width: int, fill: str = "") -> Line:
+    if (room := width - len(whole := text_of(line))) >= 0 and is_plain(whole):
+        return [span for span in (*line, (" " * room, fill)) if span[0] or isinstance(span[1], Target)]
     result, room = [], width
     for raw, role in line:
         text = printable((abridged(raw, room) if isinstance(raw, Sql) else raw)[: 4 * width + 1])

@@ -23,11 +23,16 @@ class Roster:
             session.time_s if session else 0, transaction.age_s + self.listing.transactions_age_s if transaction else 0
         )
 
-    def age_in_words(self, transaction: Transaction) -> str:
+    def age_in_words(
+        self,
+        transaction: Transaction,
+        exact: str = "{} old",
+        least: str = "at least {} old",
+        none: str = "of unknown age",
+    ) -> str:
+        """A saved list without a date tells only the least that it can be."""
         age_s = round(transaction.age_s + self.listing.transactions_age_s)
-        if self.listing.is_dated:
-            return f"{duration(age_s)} old"
-        return f"at least {duration(age_s)} old" if age_s else "of unknown age"
+        return (exact if self.listing.is_dated else least if age_s else none).format(duration(age_s))
 
     def describe(self, session_id: int, *, with_query: bool = True) -> str:
         session, transaction = self.sessions.get(session_id), self.transactions.get(session_id)

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from msgspec.structs import replace
+from rich.cells import cell_len
 
 from dbtop.feed.answers import Answers
 from dbtop.feed.view import View
@@ -15,7 +16,7 @@ from dbtop.model.stacks.sweep import Frame, KernelState, Stack, StackDump, Threa
 from dbtop.themes.loading import BUILT_IN, ROLES, load_theme, starting_theme
 from dbtop.tui.canvas import _change
 from dbtop.tui.frame import draw_frame
-from dbtop.tui.lines import merged, wrapped
+from dbtop.tui.lines import is_plain, merged, wrapped
 from dbtop.tui.state import UiState
 from lab.synthetic import status_sample, ticks_of
 
@@ -34,6 +35,17 @@ def test_a_change_turns_the_old_row_into_the_new_and_sends_no_cell_beyond_those_
     x, _, spans = _change(0, merged(old), merged(new), 6)
     differing = [n for n in range(6) if old[n] != new[n]]
     assert (x, spans) == (differing[0], merged(new[differing[0] : differing[-1] + 1]))
+
+
+def test_a_row_whose_wide_and_combining_characters_make_up_for_each_other_is_sent_whole():
+    new = [("漢 b e\u0301", "")]
+    assert _change(0, [("漢 a e\u0301", "")], new, 6) == (0, 0, new)
+
+
+def test_every_plain_character_is_printable_and_takes_one_cell():
+    plain = "".join(filter(is_plain, map(chr, range(0x10000))))
+    assert plain.isprintable()
+    assert set(map(cell_len, plain)) == {1}
 
 
 def test_a_server_that_gives_few_counters_shows_dashes():

@@ -73,11 +73,6 @@ def _schema_changes(context: RenderContext) -> list[Line]:
     return [heading("Running DDL", width), *lines] if lines else []
 
 
-def _age(listing: SessionsReading, transaction: Transaction) -> str:
-    age_s = round(transaction.age_s + listing.transactions_age_s)
-    return duration(age_s) if listing.is_dated else f"{duration(age_s)}+" if age_s else UNKNOWN
-
-
 def _state(listing: SessionsReading, transaction: Transaction, session: Session | None) -> str:
     if transaction.state not in (ACTIVE, UNCHECKED):
         return transaction.state
@@ -102,7 +97,7 @@ def _cells(context: RenderContext, roster: Roster, transaction: Transaction) -> 
     return (
         str(transaction.session or ""),
         session.user[:12] if session else "",
-        _age(roster.listing, transaction),
+        roster.age_in_words(transaction, "{}", "{}+", UNKNOWN),
         _state(roster.listing, transaction, session),
         str(transaction.rows_locked),
         str(transaction.changes),
