@@ -1,6 +1,7 @@
 """What goes to stderr."""
 
 import contextlib
+import math
 import sys
 import time
 
@@ -8,7 +9,7 @@ from ..model.text import counted, printable
 from ..system.outlet import Outlet
 
 _BAR = 30
-_QUIET_S = 1.0
+_QUIET_S, _REDRAWN_S = 1.0, 0.1
 _CEASED_S = 600.0
 _QUEUE_BYTES, _PATIENCE_S = 1 << 20, 1.0
 
@@ -65,13 +66,13 @@ class Progress:
     """A bar that appears on a terminal once a run has proved long."""
 
     def __init__(self) -> None:
-        self._began, self._shown = time.monotonic(), False
+        self._due_at, self._shown = time.monotonic() + _QUIET_S if sys.stderr.isatty() else math.inf, False
 
     def show(self, done: int, total: int, label: str) -> None:
-        if total and sys.stderr.isatty() and time.monotonic() - self._began > _QUIET_S:
+        if total and (now := time.monotonic()) > self._due_at:
             filled = min(_BAR, _BAR * done // total)
             _STANDARD_ERROR.write(f"\r[{'#' * filled:.<{_BAR}}] {printable(label)}\x1b[K")
-            self._shown = True
+            self._due_at, self._shown = now + _REDRAWN_S, True
 
     def clear(self) -> None:
         if self._shown:
