@@ -16,7 +16,7 @@ from ..source import Context, Read, Source
 from .block_events import BlockEvents, Event
 from .thinning import Thinning, Traffic, thinning_for
 
-_MOST_A_SECOND, _CALM_SHARE = 1200, 0.25
+_MOST_A_SECOND, _LIGHT_SHARE = 1200, 0.25
 _TOO_MANY, _TOO_FEW = 1.5, 0.25
 _REDRAWN_S, _GATHERED_S = 10.0, 9.5
 _ENOUGH, _MOST_PENDING = 1000, 20_000
@@ -114,7 +114,7 @@ class _Tracer:
 
     def _thin(self, traffic: dict[int, Traffic]) -> None:
         traced, now = self._thinning.traced(traffic), time.monotonic()
-        most = round(self._most * (_CALM_SHARE if self._context.is_calm else 1))
+        most = round(self._most * (_LIGHT_SHARE if self._context.is_calm or self._context.plan.cores_are_full else 1))
         is_stale = traced < _TOO_FEW * most or now - self._drawn_at > _REDRAWN_S
         if traced > _TOO_MANY * most or (self._thinning.bits and is_stale):
             thinning = thinning_for(traffic, most)
