@@ -249,7 +249,7 @@ STREAMS = (
     Stream("totals", "the totals since start-up", _totals, ends_with_server=True),
     Stream("was_up", "whether the server serves", _was_up),
     Stream("sweep_at", "stacks", lambda _, intake: intake.latest(StackDump) and intake.sample.at),
-    _latest("sweep", StackDump),
+    Stream("sweep", "stacks", _on(StackDump, lambda _, sweep: sweep.compacted())),
     _latest("neighbours", NeighboursReading),
     _latest("errors", ErrorsReading),
     _latest("file_io", FilesReading),

@@ -29,6 +29,7 @@ LATER_TABLES = (
 LARGEST_STORED, LARGEST_UNPACKED = 16 << 20, 32 << 20
 MARK = b"\x02"
 """Format 2's blobs begin with it, and format 1's with zlib's header."""
+_USUAL_BYTES, _WINDOW_LOG = 128 << 10, 21
 _COMPRESSING = threading.Lock()
 
 
@@ -48,8 +49,11 @@ def pack(data: bytes, level: int = 6) -> bytes:
 
 @cache
 def _compressor(level: int) -> zstandard.ZstdCompressor:
-    """Setting one up takes longer than packing a tick."""
-    return zstandard.ZstdCompressor(level, write_checksum=True)
+    """Setting one up takes longer than packing a tick. Tables sized for a crowded server's blobs would take 10 MiB."""
+    sized = zstandard.ZstdCompressionParameters.from_level(
+        level, source_size=_USUAL_BYTES, window_log=_WINDOW_LOG, write_checksum=True, write_content_size=True
+    )
+    return zstandard.ZstdCompressor(compression_params=sized)
 
 
 def unpack(stored: bytes) -> bytes:

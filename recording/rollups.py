@@ -95,7 +95,7 @@ def observations(reader: Reader, first: int, following: float) -> tuple[list[Act
     if not reader.is_format_1(first):
         for _, sample in takewhile(lambda numbered: numbered[0] < following, reader.samples_from(first)):
             with suppress(*DAMAGE):
-                looks += sample.all(ActivitySample)
+                looks += map(ActivitySample.compacted, sample.all(ActivitySample))
                 digests += sample.all(DigestReading)
     return looks, digests
 

@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..sql.tags import Tags
 from ..stacks.sweep import KernelState
@@ -80,3 +81,10 @@ class ActivitySample(Observation, frozen=True, array_like=True):
     @property
     def active(self) -> float:
         return sum([row.share for row in self.rows]) * self.scale
+
+    def compacted(self) -> "ActivitySample":
+        """The same, with one copy of each kind of work. A decoded crowd has a copy for every row."""
+        works = {row.work: row.work for row in self.rows}
+        if 2 * len(works) >= len(self.rows):
+            return self
+        return replace(self, rows=tuple([replace(row, work=works[row.work]) for row in self.rows]))

@@ -1,8 +1,11 @@
 """One look at every thread of a process."""
 
+from collections import defaultdict
+from itertools import count
 from typing import ClassVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..streams import Observation
 
@@ -75,18 +78,22 @@ class StackDump(Observation, frozen=True):
     """The one of those notes that tells how to get the names that the executable lacks."""
 
     def __post_init__(self) -> None:
-        if not all(0 <= thread.stack < len(self.stacks) for thread in self.threads):
+        if not {thread.stack for thread in self.threads}.issubset(range(len(self.stacks))):
             raise ValueError("a thread refers to a stack that is not there")
+
+    def compacted(self) -> "StackDump":
+        """The same, with one copy of each name and kernel state. A decoded one has a copy for every thread."""
+        names, kernels = {t.name: t.name for t in self.threads}, dict[KernelState, KernelState]()
+        threads = (replace(t, name=names[t.name], kernel=kernels.setdefault(t.kernel, t.kernel)) for t in self.threads)
+        return replace(self, threads=tuple(threads))
 
 
 class StackTable:
     """Numbers distinct stacks while a sweep is put together."""
 
     def __init__(self) -> None:
-        self._indexes: dict[Stack, int] = {}
-
-    def index(self, stack: Stack) -> int:
-        return self._indexes.setdefault(stack, len(self._indexes))
+        self._indexes: defaultdict[Stack, int] = defaultdict(count().__next__)
+        self.index = self._indexes.__getitem__
 
     def stacks(self) -> tuple[Stack, ...]:
         return tuple(self._indexes)

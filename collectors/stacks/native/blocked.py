@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from functools import lru_cache
 from typing import NamedTuple
 
 from ....model.stacks.sweep import KernelState
@@ -115,7 +116,7 @@ class BlockedReader:
         polled = _polled_descriptor(call, word)
         kernel = kernel_state(self._target, tid, state, call, polled, deep=self._deep)
         is_mutex = (call.name, call.second_argument, call.third_argument) == _MUTEX_WAIT
-        return Reading(name, kernel, walk, time.monotonic(), call.first_argument if is_mutex else None)
+        return Reading(*_shared((name, kernel, walk)), time.monotonic(), call.first_argument if is_mutex else None)
 
     def _progress(self, tid: int) -> bytes:
         if self._has_schedstat:
@@ -156,6 +157,12 @@ class BlockedReader:
         for descriptor in self._kept.pop(tid, ()):
             os.close(descriptor)
         return self._remembered.pop(tid, None) is not None
+
+
+@lru_cache(maxsize=64)
+def _shared(seen: tuple[str, KernelState, Walk]) -> tuple[str, KernelState, Walk]:
+    """Thousands of threads in one wait need only one copy."""
+    return seen
 
 
 def _turns(progress: bytes) -> int:
