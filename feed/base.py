@@ -22,7 +22,7 @@ from ..model.tick import Tick
 from ..recording.journal import read_events, read_outlines
 from ..recording.reader import Reader
 from .answers import Answers
-from .cursor import Cursor
+from .cursor import MOST_CHECKPOINTS, Cursor
 from .history import History
 from .queries import Query
 from .view import PAUSED, Present, Timeline, View
@@ -34,6 +34,8 @@ _SERVED_DUMP_S = 2.5  # While statements come and go, a dump is soon out of date
 
 class Feed(ABC):
     """Commands run in order on the feed's own thread. After each, `view` is replaced and the screen is told."""
+
+    _most_checkpoints = MOST_CHECKPOINTS
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
@@ -163,7 +165,10 @@ class Feed(ABC):
     def _start_afresh(self) -> None:
         """With a recording whose ticks are numbered anew."""
         self._history = History()
-        self._cursor, self.answers = Cursor(self._reader, self._history.note), Answers(self._reader)
+        self._cursor, self.answers = (
+            Cursor(self._reader, self._history.note, most_checkpoints=self._most_checkpoints),
+            Answers(self._reader),
+        )
         self._known_timeline: Timeline | None = None
         self._filling: Iterator[None] | None = None
 

@@ -12,7 +12,9 @@ from ..recording.reader import Reader
 
 _WARMING_SEGMENTS, _MOST_WARMING_SEGMENTS = 15, 120
 _MOST_REBUILT, _WARMING_TICKS = 16, 900
-_CHECKPOINT_EVERY, _MOST_CHECKPOINTS, _MOST_SESSIONS = 8, 48, 500
+_CHECKPOINT_EVERY, _MOST_SESSIONS = 8, 500
+MOST_CHECKPOINTS = 48
+"""Each takes about a quarter of a MiB."""
 
 
 class Cursor:
@@ -22,6 +24,7 @@ class Cursor:
         on_tick: Callable[[int, Tick, bool], None] = lambda *_: None,
         *,
         masks: bool = False,
+        most_checkpoints: int = MOST_CHECKPOINTS,
     ) -> None:
         """`on_tick` is told of each that is passed: its number, and whether a gap lies before it.
 
@@ -33,7 +36,7 @@ class Cursor:
         self._rebuilt: dict[int, State] = {}
         self._checkpoints: dict[int, State] | None = None
         """Of one that has sought: the state before some recent ticks, so that a move nearby replays only a few."""
-        self._is_warming = False
+        self._most_checkpoints, self._is_warming = most_checkpoints, False
         self.number = -1
         self.tick: Tick | None = None
 
@@ -56,20 +59,21 @@ class Cursor:
 
     def twin(self) -> "Cursor":
         """One that moves by itself, and shares what it learns."""
-        twin = Cursor(self.reader, self._on_tick)
+        twin = Cursor(self.reader, self._on_tick, most_checkpoints=self._most_checkpoints)
         twin._checkpoints = self._checkpoints
         return twin
 
     def start_at(self, segment: int) -> None:
         """Where its state was cached by another model, this one works its own out from the ticks before."""
         self._ahead.clear()
-        self._state = self._rebuilt.get(segment) or self._cached_state(segment)
+        cached = self._cached_state(segment)
+        self._state = cached or self._rebuilt.get(segment)
         self.number, self.tick = (segment if self._state else self._warming_start(segment)) - 1, None
         self._is_warming = True
         while self.number + 1 < segment and self.forward():
             pass
         self._is_warming = False
-        if self._state:
+        if self._state and not cached:
             self._rebuilt = dict([*self._rebuilt.items(), (self.number + 1, self._state)][-_MOST_REBUILT:])
         self.tick = None
 
@@ -108,7 +112,7 @@ class Cursor:
         checkpoints, is_crowded = self._checkpoints, state.sessions and len(state.sessions.sessions) > _MOST_SESSIONS
         if checkpoints is not None and not ((self.number + 1) % _CHECKPOINT_EVERY or is_crowded or self._is_warming):
             checkpoints[self.number + 1] = state
-            if len(checkpoints) > _MOST_CHECKPOINTS:
+            if len(checkpoints) > self._most_checkpoints:
                 del checkpoints[max(checkpoints, key=lambda n: abs(n - self.number))]
 
     def _warming_start(self, segment: int) -> int:

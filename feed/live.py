@@ -42,6 +42,8 @@ _KEPT_S, _KEPT_BYTES = 900.0, 24 << 20
 
 
 class LiveFeed(Feed):
+    _most_checkpoints = 12  # The memory is the server's box's.
+
     def __init__(
         self,
         engine: Engine,

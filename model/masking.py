@@ -30,7 +30,7 @@ _GLUED_WORD = re.compile(r"\b(?!(?:[xbn]|_\w+)\Z)\w+\Z", re.IGNORECASE)
 _BACKSLASH = "'\\\\'"
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)
 def masked(sql: str) -> str:
     """Strings and numbers become `?`. Comments and hints go too, since applications put user data in them.
 

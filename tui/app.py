@@ -1,6 +1,7 @@
 """The Textual application. It wires a Feed, the keyboard and the mouse to the canvas, and nothing else."""
 
 import asyncio
+import gc
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from textual.app import App, ComposeResult
 from textual.command import CommandInput
 from textual.message import Message
 from textual.screen import Screen
+from textual.timer import Timer
 
 from ..feed.base import Feed
 from ..feed.live import LiveFeed
@@ -21,6 +23,8 @@ from .dispatch import Mouse, run
 from .hints import Hints, footer_hints
 from .palette import Palette
 from .prompt import Prompt
+
+_TIDY_AFTER_S = 30.0
 
 
 class Redraw(Message):
@@ -48,6 +52,7 @@ class DbtopApp(App[None], inherit_bindings=False):
         self._prompt: Prompt | None = None
         self._opening: asyncio.Future[None]
         self._has_asked_for_server = False
+        self._tidying: Timer | None = None
         self._hints: dict[str, str] = {}
         self._bindings = with_hints(self._hints)
         self._filters = [styling.ThemeFilter(theme, ascii_only=ascii_only)]
@@ -113,12 +118,18 @@ class DbtopApp(App[None], inherit_bindings=False):
         """Keys that come right after one that opens a prompt wait for it."""
         if isinstance(event, events.Key | events.MouseUp):
             self._feed.give_way()
+            self._tidying = self._tidying or self.set_timer(_TIDY_AFTER_S, self._tidy)
         if isinstance(event, events.Key | events.Paste) and self._prompt and self._prompt.is_open:
             await self._opening
             self._prompt.screen.set_focus(self._prompt.line)
         elif isinstance(event, events.Key) and event.key == "enter" and isinstance(self.screen, Palette):
             await self.screen.searched()
         await super().on_event(event)
+
+    def _tidy(self) -> None:
+        """The widgets that keys replace are cycles, and Python would let 9 MiB of them pile up."""
+        self._tidying = None
+        gc.collect()
 
     def ask(
         self, title: str, accept: Callable[[str], None], text: str = "", preview: Callable[[str], None] | None = None
