@@ -22,8 +22,8 @@ from .gains import Gains
 
 _GROWTH = 3.0
 """Each list comes this many times as long after the sample as the one before."""
-_MOST_FOLLOWED, _RECENT_SAMPLES, _POOLED_READINGS, _MOSTLY = 16, 10, 30, 0.8
-_POOLED_CALLS, _POOLED_S, _FEW_SAMPLES, _UNLIKE = 6, 20.0, 3, 30
+_MOST_FOLLOWED, _RECENT_SAMPLES, _POOLED_READINGS, _MOSTLY = 16, 10, 30, 0.9
+_POOLED_CALLS, _KEPT_CALLS, _POOLED_S, _FEW_SAMPLES, _UNLIKE = 6, 24, 20.0, 3, 30
 _SLOWEST_ROW_S, _BRIEFEST_S, _LEAST_SCAN_S, _MAIN_SHARE = 20e-6, 50e-6, 0.002, 0.3
 
 Kind = tuple[str, ...]
@@ -148,7 +148,7 @@ class Stopwatch:
             sampled, self._sampled = self._sampled, defaultdict(_Sampled)
             timed = {s: self._timed(s, now - seconds, own.sightings) for s, own in sampled.items() if s not in counted}
             recent = (item for item in self._times.items() if now - item[1][-1].ended_at < _POOLED_S)
-            self._times = {statement: calls[-_POOLED_CALLS:] for statement, calls in recent}
+            self._times = {statement: calls[-_KEPT_CALLS:] for statement, calls in recent}
         latencies = {s: geometric_mean(call.seconds for call in calls) for s, calls in timed.items() if calls}
         latencies |= self._quick_latencies({s: sampled[s] for s in timed}, latencies, uncounted)
         all_calls = sum(uncounted.values())
@@ -185,11 +185,16 @@ class Stopwatch:
         return {statement: means[kind] for statement in quick if (kind := counters_of(statement)) in means}
 
     def _is_quick(self, statement: str, latency_s: float, sightings: int) -> bool:
-        """A slow call can be caught just as it ends, so a statement with much load has to have been quick often."""
+        """A slow call can be caught just as it ends, so a statement with much load has to have been quick often.
+
+        One that is taken for quick by mistake gets ten times its calls. So it must look quick of late, and for longer.
+        """
         calls = self._times.get(statement, ())
         if sightings > _FEW_SAMPLES and (len(calls) < 2 or not latency_s):
             return False
-        return 0 < latency_s < _LEAST_SCAN_S or sum(call.is_brief for call in calls) >= _MOSTLY * len(calls)
+        return all(
+            sum(call.is_brief for call in some) >= _MOSTLY * len(some) for some in (calls, calls[-_POOLED_CALLS:])
+        )
 
     def _timed(self, statement: str, since: float, sightings: int) -> Sequence[_Timed]:
         """The calls since then, with a few before where they are too few. Empty if those may no longer be typical."""
