@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from ...model.plan import Plan
 from ...model.sample import BlockedThread, ProcessReading, ThreadScan
 from ...model.stacks.waits import is_frozen
 from ...system.procfs import age_s, cpu_seconds, decode, io_bytes, read_short, resident_bytes, split_stat, status_field
@@ -20,7 +21,7 @@ from .run_queue import RunQueueReader
 from .target import Target, TargetGone
 
 _MOST_BLOCKED, _A_QUEUE = 64, 2
-_LIMIT_VALID_S, _CALM_SHARE = 5.0, 0.0005
+_LIMIT_VALID_S, _CALM_SHARE, _SPARING_GAP_S = 5.0, 0.0005, 1.9
 
 
 class ProcessWatcher:
@@ -29,11 +30,11 @@ class ProcessWatcher:
         self._calm, self._close = Budget(0.002, burst_s=0.05), Budget(0.04, burst_s=0.4)
         self._limit: tuple[float, float | None] = (0, None)
         self._run_queue = RunQueueReader()
-        self._calm_scan_due = 0.0
+        self._calm_scan_due = self._sparing_scan_due = 0.0
 
-    def read(self, process: Process, *, closely: bool, is_calm: bool = False) -> ProcessReading:
+    def read(self, process: Process, plan: Plan, *, is_calm: bool = False) -> ProcessReading:
         try:
-            return self._read(self._target_for(process), closely, is_calm)
+            return self._read(self._target_for(process), plan, is_calm)
         except TargetGone:
             return ProcessReading(time.monotonic(), note=f"The server's process, {process.pid}, has ended.")
 
@@ -44,20 +45,22 @@ class ProcessWatcher:
         self._target = self._target or Target(process.pid, process.started)
         return self._target
 
-    def _read(self, target: Target, closely: bool, is_calm: bool) -> ProcessReading:
+    def _read(self, target: Target, plan: Plan, is_calm: bool) -> ProcessReading:
         fields, at = split_stat(read_short("stat", target.directory))[1], time.monotonic()
         if not fields:
             raise TargetGone(target.pid)
         moved, status = io_bytes("io", target.directory), decode(read_short("status", target.directory))
         if at > self._limit[0]:
             self._limit = (at + _LIMIT_VALID_S, _cpu_limit(target.pid))
-        budget, scan = self._close if closely else self._calm, None
-        if (closely or not is_calm or at >= self._calm_scan_due) and budget.allows():
+        budget, scan = self._close if plan.threads else self._calm, None
+        due = self._sparing_scan_due if plan.sparingly else self._calm_scan_due if is_calm and not plan.threads else 0
+        if at >= due and budget.allows():
             began = time.thread_time()
-            scan = _scan(target, self._run_queue, closely)
+            scan = _scan(target, self._run_queue, plan.threads)
             cost_s = time.thread_time() - began
             budget.spend(cost_s)
             self._calm_scan_due = at + (0 if scan.blocked else max(0.95 * CALM_S, cost_s / _CALM_SHARE))
+            self._sparing_scan_due = at + (0 if scan.blocked else _SPARING_GAP_S)
         return ProcessReading(
             at,
             target.pid,
@@ -103,7 +106,7 @@ def _start(context: Context) -> Read:
     def read() -> Iterator[ProcessReading]:
         located = context.locator.locate()
         if located.process:
-            reading = watcher.read(located.process, closely=context.plan.threads, is_calm=context.is_calm)
+            reading = watcher.read(located.process, context.plan, is_calm=context.is_calm)
             yield replace(reading, starting_s=age_s(located.process.started)) if located.is_starting else reading
         else:
             yield ProcessReading(time.monotonic(), note=located.note, is_remote=located.is_remote)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from dbtop.model.masking import masked
 from dbtop.model.sample import (
     BlockedThread,
     ConnectionState,
@@ -97,6 +98,24 @@ def test_full_cores_are_a_finding_only_if_queries_are_slow(qps, found):
         for at in range(6)
     ]
     assert causes(ticks_of(samples))[-1] == found
+
+
+@pytest.mark.parametrize(("count", "begins"), [(9, "9 connections"), (900, "About 900 connections")])
+def test_full_cores_name_a_crowds_statement_without_masking_each_call(count, begins):
+    def sample(at):
+        calls = (Session(n, "app", "web", None, "Query", 0, "executing", f"SELECT {at}{n}") for n in range(count))
+        return status_sample(
+            at,
+            {"questions": 10 * at, "threads_running": count},
+            host=HostReading(at, "db", 2, 200 * at, 200 * at),
+            process=ProcessReading(at, 7, cpu_s=2.0 * at, cpu_limit=2, scan=ThreadScan(at, 8)),
+            sessions=SessionsReading(at, tuple(calls)),
+        )
+
+    masked.cache_clear()
+    (finding,) = ticks_of(map(sample, range(6)))[-1].findings
+    assert f'{begins} in "SELECT ?".' in finding.evidence
+    assert masked.cache_info().misses <= 6 * 50
 
 
 @pytest.mark.parametrize(

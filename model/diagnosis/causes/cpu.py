@@ -1,12 +1,15 @@
 """The server wants more CPU than it gets, or spends it on compression."""
 
 from collections import Counter
+from collections.abc import Sequence
+from random import Random
 
 from ...locks.roster import quoted
 from ...profile.moments import connections_of, load_of
 from ...profile.samples import CLIENT
 from ...profile.statements import tables_of
 from ...profile.waits import wait_of_row
+from ...sessions import Session
 from ...text import counted, number
 from ...waits import COMPRESSION, ON_CPU
 from .. import box, wording
@@ -17,6 +20,7 @@ from ..slowness import cores_denied, cpu_queue, cpu_top_wait
 from ..symptoms import STRAINED
 
 _MAIN_SHARE, _MOST_NAMED, _LITTLE_LOAD, _FEWEST_STACKS = 0.25, 12, 0.2, 3
+_MOST_QUOTED = 50
 
 
 def check(facts: Facts, thresholds: Thresholds) -> Finding | None:
@@ -38,9 +42,8 @@ def check(facts: Facts, thresholds: Thresholds) -> Finding | None:
         advice = f"Stop {wording.process(hog)}, move it off this box, or limit it with a cgroup's CPU weight or quota."
     elif by_others:
         advice = "Find the other processes with `top` and stop them, or run fewer queries at once."
-    commonest = Counter(quoted(session) for session in facts.active).most_common(1)
     top = cpu_top_wait(facts)  # All that takes the cores, and not only what is known to be slower.
-    evidence += [] if denied else wording.sent_by(top) or [f"{counted(n, 'connection')} in {q}." for q, n in commonest]
+    evidence += [] if denied else wording.sent_by(top) or _commonest_statement(facts.active)
     long = [part for part in top.parts if part.is_long and part.work.role == CLIENT]
     candidates = tuple(sorted(n for n in connections_of(long) if n > 0)) if load_of(long) > top.load / 2 else ()
     if candidates and not by_others:
@@ -60,6 +63,16 @@ def check(facts: Facts, thresholds: Thresholds) -> Finding | None:
         statement=top.statement if candidates and not by_others else None,
         is_innocent=by_others,
     )
+
+
+def _commonest_statement(active: Sequence[Session]) -> list[str]:
+    """Masking all of a crowd's statements at each tick would take a share of the cores that are short."""
+    some = active if len(active) <= _MOST_QUOTED else Random(0).sample(active, _MOST_QUOTED)
+    about = "About " * (len(some) < len(active))
+    return [
+        f"{about}{counted(round(n * len(active) / len(some)), 'connection')} in {statement}."
+        for statement, n in Counter(map(quoted, some)).most_common(1)
+    ]
 
 
 def _steal(facts: Facts, thresholds: Thresholds) -> Finding | None:
