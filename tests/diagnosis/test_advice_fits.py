@@ -8,10 +8,12 @@ from dbtop.collectors.process.limits import LimitsReader
 from dbtop.model.config import Config
 from dbtop.model.diagnosis.causes.catalogue import CAUSES
 from dbtop.model.diagnosis.facts import Facts
+from dbtop.model.diagnosis.symptoms import TopWait
 from dbtop.model.limits import MEMORY
 from dbtop.model.profile.calls import Calls
 from dbtop.model.sample import Filesystem, StorageReading
 from dbtop.model.sessions import Session, SessionsReading, Transaction
+from dbtop.model.waits import CPU
 from lab.cgroups import cgroup
 from lab.programs import running
 from lab.synthetic import status_sample, ticks_of
@@ -23,8 +25,8 @@ def facts_of(settings, counters, **others):
     return Facts(ticks_of([status_sample(at, counters(at), settings, **others) for at in range(3)])[-1], Config())
 
 
-def with_top_wait(facts, **rates):
-    lead = SimpleNamespace(threads=5, statement=None, client=None)
+def with_top_wait(facts, statement=None, **rates):
+    lead = TopWait(CPU, statement=statement)
     facts.top_wait_in, facts.now = lambda *_: lead, SimpleNamespace(rates=rates, parts=())
     return facts
 
@@ -43,6 +45,21 @@ def test_variables_are_this_servers(settings, port, limits):
     facts = with_top_wait(facts_of(settings, lambda _: {}), created_tmp_disk_tables=50)
     assert facts.tick.activity.capabilities.admin_port == port
     assert CHECKS["tmp_tables"](facts, {"per_s": 2}).advice.endswith(limits)
+
+
+@pytest.mark.parametrize(
+    ("statement", "is_blamed"),
+    [
+        ("INSERT INTO stock VALUES (...)", False),
+        ("REPLACE INTO stock SET a = ?", False),
+        ("COMMIT", False),
+        ("INSERT INTO totals SELECT a, SUM(b) FROM stock GROUP BY a", True),
+        ("SELECT DISTINCT a FROM stock", True),
+    ],
+)
+def test_temporary_tables_are_not_blamed_on_a_statement_that_needs_none(statement, is_blamed):
+    facts = with_top_wait(facts_of({"version": "10.11.2-MariaDB"}, lambda _: {}), statement, created_tmp_disk_tables=4)
+    assert (CHECKS["tmp_tables"](facts, {"per_s": 2}) is not None) == is_blamed
 
 
 def test_connection_controls_component_has_names_of_its_own():

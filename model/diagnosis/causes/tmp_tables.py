@@ -21,6 +21,7 @@ _ENGINE = "internal_tmp_mem_storage_engine"
 _ON_DISK = re.compile(
     r"intrinsic_table_\w+|row_search_no_mvcc|create_ondisk_from_heap|create_internal_tmp_table_from_heap"
 )
+_NEEDS_NONE = re.compile(r"(?:INSERT|REPLACE)\b(?!.*\b(?:SELECT|TABLE)\b)|(?:COMMIT|ROLLBACK|BEGIN|START)\b")
 
 
 def _is_counted(facts: Facts, top: TopWait, least_per_s: float) -> bool:
@@ -29,6 +30,8 @@ def _is_counted(facts: Facts, top: TopWait, least_per_s: float) -> bool:
         return False
     if entry and entry.is_timed and not entry.calls.is_estimate and entry.calls.disk_tables >= entry.calls.count / 2:
         return True
+    if _NEEDS_NONE.match(top.statement or ""):  # Any monitor that reads information_schema adds to the count.
+        return False
     calls_per_s = entry and entry.is_timed and entry.comparison.now.calls_per_s
     return created >= (calls_per_s / 3 if calls_per_s else (rate_of(top.statement, facts.now.rates) or 0) / 10)
 
