@@ -104,6 +104,11 @@ class Stopwatch:
     def sampled(self, texts: Mapping[int, str], young: Mapping[int, str], at: float) -> None:
         """Takes the text of each connection, and the statement of those whose call may be over in a moment."""
         self.listed(texts, self.followed, at)
+        with self._lock:
+            # One call would have aged by now, so its connection has begun to repeat the text.
+            for connection in self._followed.keys() & young.keys():
+                if at - self._followed[connection].caught_at >= LASTING_S:
+                    del self._followed[connection]
         for connection, statement in young.items() if self.budget.allows() else ():
             text = texts[connection]
             # A text that its connection sends again and again cannot be told from one long call.

@@ -35,3 +35,18 @@ def test_a_statement_of_a_few_ms_is_not_given_the_calls_of_the_quick_ones(monkey
                 counts[text] += calls.count
     for text, (rate, _) in statements.items():
         assert 0.5 < counts[text] / SECONDS / rate < 2, text
+
+
+@pytest.mark.parametrize("is_one_call", [True, False])
+def test_a_text_that_is_sent_again_and_again_is_not_timed_as_one_long_call(monkeypatch, is_one_call):
+    monkeypatch.setattr(time, "monotonic", lambda: 4.0)
+    watch = Stopwatch()
+    watch.counted = ()
+    watch.sampled({}, {}, 0.0)
+    for at in (look / 10 for look in range(1, 40)):
+        is_young = not is_one_call or at < 2
+        watch.sampled({1: "the text"}, {1: REPORT} if is_young else {}, at)
+        watch.note_load(ActivitySample(at, 0.1, (SessionSample(SessionInfo(CLIENT, REPORT)),)))
+    watch.sampled({}, {}, 4.0)
+    gains = watch.gains(4, {counters_of(REPORT): 1 if is_one_call else 70}, 0, 0)
+    assert [calls.count for calls in gains.values()] == ([1] if is_one_call else [])
