@@ -48,6 +48,8 @@ class Plan(Struct, frozen=True):
     """A crowd of clients is being served, on cores that have no time to spare for dbtop."""
     cores_are_full: bool = False
     """Clients queue for the cores, so whatever dbtop takes is taken from them."""
+    call_ages: bool = False
+    """Clients fill the cores, and only the time of their calls tells a slow server from a busy one."""
     figures_closely: bool = False
     """The statements' figures at every tick, as one of them may have changed."""
     samples_closely: bool = False

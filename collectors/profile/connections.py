@@ -81,7 +81,16 @@ class _Looker:
             round(now, 3), weight, tuple(rows), self._scale, round(waited_s, 3) * (waited_s >= _LONG_ANSWER_S)
         )
         context.stopwatch.note_load(sample)
+        self._time_repeats(channel, texts, statements)
         return sample
+
+    def _time_repeats(self, channel: Channel, texts: dict[int, str], statements: dict[int, str]) -> None:
+        """The read makes a temporary table on disk, and would hang with the storage."""
+        context, stopwatch = self._context, self._context.stopwatch
+        may_read = context.sql.capabilities.is_mariadb and context.plan.call_ages
+        if may_read and not context.plan.storage_suspect and (repeating := stopwatch.repeating(statements)):
+            ages_s = self._reader.ages_s(channel, {connection: texts[connection] for connection in repeating})
+            stopwatch.aged(((statements[connection], age_s) for connection, age_s in ages_s.items()), time.monotonic())
 
     def _spent_s(self) -> float:
         return time.thread_time() + self._reader.server_s + self._context.sampler.glanced_s

@@ -2,13 +2,14 @@
 
 A sample catches a call at a random point, and the rest of it is timed. The statement's load over the time of a call
 gives its calls. MariaDB's information_schema has each call's age, but writes a file, and would hang with the storage.
+So that is read only for a connection that sends one text again and again, whose calls no list tells apart.
 """
 
 import math
 import threading
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import geometric_mean
 from typing import NamedTuple
@@ -24,6 +25,7 @@ _GROWTH = 3.0
 """Each list comes this many times as long after the sample as the one before."""
 _MOST_FOLLOWED, _RECENT_SAMPLES, _POOLED_READINGS, _MOSTLY = 16, 10, 30, 0.9
 _POOLED_CALLS, _KEPT_CALLS, _POOLED_S, _FEW_SAMPLES, _UNLIKE = 6, 24, 20.0, 3, 30
+_AGES_EVERY_S = 1.0
 _SLOWEST_ROW_S, _BRIEFEST_S, _LEAST_SCAN_S, _MAIN_SHARE = 20e-6, 50e-6, 0.002, 0.3
 
 Kind = tuple[str, ...]
@@ -85,7 +87,9 @@ class Stopwatch:
         self._lock = threading.Lock()
         self._followed: dict[int, _Call] = {}
         self._samples: deque[Mapping[int, str]] = deque(maxlen=_RECENT_SAMPLES)
-        self._sampled_at = 0.0
+        self._sampled_at = self._ages_at = 0.0
+        self._runs: dict[tuple[int, str], float] = {}
+        """Since when each connection has been seen with its text."""
         self._quick: defaultdict[Kind, deque[tuple[float, float]]] = defaultdict(lambda: deque(maxlen=_POOLED_READINGS))
         """For each of the last readings, the time in quick calls and their number."""
         self._times: dict[str, list[_Timed]] = {}
@@ -118,8 +122,26 @@ class Stopwatch:
             if is_distinct and is_wanted and len(self._followed) < _MOST_FOLLOWED:
                 with self._lock:
                     self._followed.setdefault(connection, _Call(statement, text, at, at, at - self._sampled_at))
+        # One sample may fall between two calls.
+        seen = (*self._samples[-1].items(), *texts.items()) if self._samples else texts.items()
+        self._runs = {run: self._runs.get(run, at) for run in seen}
         self._samples.append(texts)
         self._sampled_at = at
+
+    def repeating(self, young: Mapping[int, str]) -> list[int]:
+        """Of the last sample's connections, those whose calls' ages are wanted now."""
+        at, texts, counted = self._sampled_at, self._samples[-1], self.counted
+        if counted is None or at < self._ages_at:
+            return []
+        wanted = (connection for connection, statement in young.items() if statement not in counted)
+        return [each for each in wanted if at - self._runs[each, texts[each]] >= LASTING_S][:_MOST_FOLLOWED]
+
+    def aged(self, calls: Iterable[tuple[str, float]], at: float) -> None:
+        """Takes the statement and the age of calls that were caught at a random point."""
+        with self._lock:
+            for statement, age_s in calls:
+                self._times.setdefault(statement, []).append(_Timed(at, max(_BRIEFEST_S, math.e * age_s), False))
+        self._ages_at = at + _AGES_EVERY_S
 
     def listed(self, texts: Mapping[int, str], asked: Collection[int], at: float) -> None:
         """One list may cut a text that another has whole."""

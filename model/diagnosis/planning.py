@@ -17,6 +17,7 @@ from .facts import Facts
 from .failures import do_logins_fail
 from .finding import SLOW
 from .row_queue import WAITS
+from .slowness import is_cpu_exhausted
 from .tuning import leading_statements
 from .verdict import Verdict, causes_on
 
@@ -84,6 +85,7 @@ def _general_plan(facts: Facts, verdict: Verdict) -> Plan:
         changes=bool(verdict.pending) and facts.troubled_s <= _CHANGES_S,
         sparingly=sparingly,
         cores_are_full=is_served and cpu_pct >= _FULL_PCT and (facts.tick.load.now or 0) >= _QUEUE_A_CORE * cores,
+        call_ages=is_cpu_exhausted(facts) and (facts.tick.load.now or 0) >= 1,
         figures_closely=is_news and (bool(verdict.pending) or is_doubtful(baseline, facts.now)),
         samples_closely=is_news and not facts.counts_calls and reads_more_rows(baseline, facts.now),
         inspected=leading_statements(facts, suspected),

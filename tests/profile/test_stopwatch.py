@@ -50,3 +50,27 @@ def test_a_text_that_is_sent_again_and_again_is_not_timed_as_one_long_call(monke
     watch.sampled({}, {}, 4.0)
     gains = watch.gains(4, {counters_of(REPORT): 1 if is_one_call else 70}, 0, 0)
     assert [calls.count for calls in gains.values()] == ([1] if is_one_call else [])
+
+
+@pytest.mark.parametrize("call_s", [0.02, 0.055, 0.5, 60])
+def test_the_calls_of_a_repeated_text_are_timed_by_their_ages(monkeypatch, call_s):
+    chance, clock, count, reads = random.Random(1), [0.0], 0, []
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    watch = Stopwatch()
+    watch.counted = ()
+    for look in range(1, 600):
+        clock[0] = at = look / 10
+        texts = {n: "the text" for n in range(4) if call_s == 60 or (look + n) % 10}
+        young = dict.fromkeys(texts, REPORT) if min(call_s, at) < 2 else {}
+        watch.sampled(texts, young, at)
+        watch.note_load(ActivitySample(at, 0.1, (SessionSample(SessionInfo(CLIENT, REPORT)),) * len(texts)))
+        if repeating := watch.repeating(young):
+            reads.append(at)
+            watch.aged([(REPORT, chance.uniform(0, call_s)) for _ in repeating], at)
+        if not look % 20:
+            count += sum(calls.count for calls in watch.gains(2, {counters_of(REPORT): 2000}, 0, 0).values())
+    if call_s == 60:
+        assert not reads  # Calls that are stuck may be so on the storage.
+    else:
+        assert len(reads) < 60
+        assert 0.7 < count / (58 * 3.6 / call_s) < 1.4
