@@ -21,7 +21,11 @@ _ENGINE = "internal_tmp_mem_storage_engine"
 _ON_DISK = re.compile(
     r"intrinsic_table_\w+|row_search_no_mvcc|create_ondisk_from_heap|create_internal_tmp_table_from_heap"
 )
-_NEEDS_NONE = re.compile(r"(?:INSERT|REPLACE)\b(?!.*\b(?:SELECT|TABLE)\b)|(?:COMMIT|ROLLBACK|BEGIN|START)\b")
+_NEEDS_NONE = re.compile(
+    r"(?:INSERT|REPLACE)\b(?!.*\b(?:SELECT|TABLE)\b)|(?:COMMIT|ROLLBACK|BEGIN|START)\b"
+    r"|(?:SELECT|DELETE|UPDATE)\b(?!.*(?:\b(?:SELECT|DISTINCT|BY|OVER|JOIN|(?i:\w+_schema))\b|\.\.\.$))"
+)
+"""By its text, unless that is cut. A view may need one all the same, and then the stacks tell."""
 
 
 def _is_counted(facts: Facts, top: TopWait, least_per_s: float) -> bool:
