@@ -2,6 +2,7 @@
 
 import subprocess
 
+from ..cgroups import cgroup
 from ..clients import USUAL
 from ..needs import until
 from ..networks import host
@@ -108,6 +109,8 @@ def _quick_source(lab, *options, **more):
 @slowdown("replica_syncs", "behind", says="one applier syncs.*parallel")
 def applier_syncs_each_commit(lab):
     source = _quick_source(lab, *_one_applier(lab), "--log-bin=binlog", "--log-slave-updates", "--sync-binlog=1")
+    # A real source has cores of its own, and would not keep the applier waiting for one.
+    (lab.keep(cgroup("cpu", source.process.pid)) / "cpu.shares").write_text("50")
     yield
     lab.keep(
         running(
