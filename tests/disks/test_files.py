@@ -32,8 +32,11 @@ def test_the_table_that_is_read_from_disk_leads(flavour):
         server = lab.serve("--innodb-buffer-pool-size=8M", "--loose-innodb-buffer-pool-chunk-size=1M")
         lab.clients(("SELECT MAX(c) FROM sbtest2 WHERE k BETWEEN 30 * {id} AND 30 * {id} + 200",), count=3, rate=0)
         with watching(*server.flags) as watcher:
+            # The shop reads from disk too, and the first few samples may catch only that.
+            settled = watcher.first(lambda r: r["files"], "files")["time"] + 2.5
             record = watcher.first(
-                lambda r: r["files"] and (server.is_mariadb or r["files"][0]["reads_per_s"]), "files"
+                lambda r: r["time"] > settled and r["files"] and (server.is_mariadb or r["files"][0]["reads_per_s"]),
+                "the files' reads",
             )
     file, rate = record["files"][0], next(disk["read_bytes_per_s"] for disk in record["disks"] if disk["roles"])
     assert (file["table"], file["load"] > 0) == ("sbtest.sbtest2", True)
