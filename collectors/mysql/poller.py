@@ -56,7 +56,7 @@ class SqlPoller:
         """An estimate, which also counts waits that are too short to be caught."""
         self._last: StatusReading | None = None
         self._answered = threading.Condition()
-        self._has_left = False
+        self._has_left = self._had_room = False
         self.lists_sessions = False
         """Set while the user looks at the connections."""
 
@@ -170,6 +170,7 @@ class SqlPoller:
         status = StatusReader(channel, self._options, self._innodb_status_due)
         self._open, self._channel, self.processes = (channel, status), channel, ProcessList(channel)
         self._notes.clear()
+        self._had_room = False
         set_up_session(channel)
         self.sees_others = sees_other_sessions(channel)
         return status
@@ -192,7 +193,9 @@ class SqlPoller:
         ):
             yield listing
             yield from filter(None, [self.kills.carry_out(channel, reading, listing)] if is_killing else ())
-        if (reading.free_slots or 0) < 0 and not self._keep_slot and not self._uses_admin_port():
+        had_room, self._had_room = self._had_room, (reading.free_slots or 0) >= 0
+        # A login that takes the reserved slot for a moment, as a colleague's dbtop does, is no reason to leave.
+        if not (had_room or self._had_room or self._keep_slot or self._uses_admin_port()):
             self._give_up(ConnectionState("ok", _SLOT_NOTE), _SLOT_RETURNED_S)
             return
         yield None
