@@ -55,6 +55,8 @@ def test_variables_are_this_servers(settings, port, limits):
         ("COMMIT", False),
         ("SELECT SUM(LENGTH(MD5(c))) FROM stock WHERE c LIKE ?", False),
         ("UPDATE stock SET a = ? WHERE id IN (...)", False),
+        ("UPDATE stock SET a = ?, b = ?", False),
+        ("UPDATE stock, sold SET stock.a = sold.a WHERE stock.id = sold.id", True),
         ("SELECT a, COUNT(*) FROM stock GROUP BY a", True),
         ("SELECT a FROM stock UNION SELECT a FROM sold", True),
         ("SELECT * FROM INFORMATION_SCHEMA.COLUMNS", True),

@@ -23,7 +23,7 @@ _ON_DISK = re.compile(
 )
 _NEEDS_NONE = re.compile(
     r"(?:INSERT|REPLACE)\b(?!.*\b(?:SELECT|TABLE)\b)|(?:COMMIT|ROLLBACK|BEGIN|START)\b"
-    r"|(?:SELECT|DELETE|UPDATE)\b(?!.*(?:\b(?:SELECT|DISTINCT|BY|OVER|JOIN|(?i:\w+_schema))\b|\.\.\.$))"
+    r"|(?:SELECT|DELETE|UPDATE(?=[^,]*\bSET\b))\b(?!.*(?:\b(?:SELECT|DISTINCT|BY|OVER|JOIN|(?i:\w+_schema))\b|\.\.\.$))"
 )
 """By its text, unless that is cut. A view may need one all the same, and then the stacks tell."""
 
