@@ -2,13 +2,13 @@
 
 import time
 from collections import deque
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ...model.capabilities import digest_bytes
-from ...model.grants import PERFORMANCE_SCHEMA, PROCESS
+from ...model.grants import PERFORMANCE_SCHEMA
 from ...model.profile.listed import as_row_waiter, is_at_work, likely_row_waiters, row_of
 from ...model.profile.samples import SessionSample
 from ...model.profile.statements import LONGEST_READ, normalised_digest
@@ -26,7 +26,6 @@ _DIGESTS = (
     "SELECT THREAD_ID, DIGEST_TEXT FROM performance_schema.events_statements_current "
     "WHERE END_EVENT_ID IS NULL AND THREAD_ID IN ({})"
 )
-_AGES = "SELECT ID, TIME_MS, LEFT(INFO, 50) FROM information_schema.PROCESSLIST WHERE ID IN ({})"
 _MOST_CUT_TEXTS, _OTHER_CELLS = 256, 512
 
 
@@ -75,12 +74,6 @@ class ActiveReader:
         listed = self._list(channel, f"{AT_WORK} AND {_is_among(ids)}")
         packets = (packet for packet in listed if packet.startswith(starts))
         return {whole(row[0]): row[7] for row in map(self._cells, packets) if row[7]}
-
-    def ages_s(self, channel: Channel, texts: Mapping[int, str]) -> dict[int, float]:
-        """Of the calls that these connections run, if they still have these texts. MariaDB writes a file to say."""
-        rows = channel.try_ask(_AGES.format(",".join(map(str, texts))), PROCESS, _AGES) or ()
-        same = (row for row in rows if row[2] and texts[whole(row[0])].startswith(row[2]))
-        return {whole(row[0]): float(row[1] or 0) / 1000 for row in same}
 
     def completed(self, channel: Channel, rows: list[SessionSample]) -> list[SessionSample]:
         """Where the list cuts a statement short, the server's digest knows how it goes on."""

@@ -30,6 +30,7 @@ _OPEN_TO_ALL = (
 )
 AT_WORK = "PROCESSLIST_COMMAND NOT IN ('Sleep', 'Daemon')"
 _BEGINNINGS = "SELECT ID, LEFT(INFO, {}), LENGTH(INFO) FROM information_schema.PROCESSLIST WHERE ID IN ({})"
+_AGES = "SELECT ID, TIME_MS, LEFT(INFO, 50) FROM information_schema.PROCESSLIST WHERE ID IN ({})"
 # The command, its time, no state and no statement, and MariaDB's progress.
 _IDLE_ROW = re.compile(rb"\x05Sleep[\x01-\x0b]\d+[\x00\xfb]\xfb(?:\x050\.000)?\Z")
 _TRAFFIC = ("bytes_received", "questions")
@@ -107,6 +108,12 @@ class ProcessList:
     def is_short(self, session: Session) -> bool:
         """Whether the last list cut this connection's statement, and no more of it is known."""
         return (session.id, session.query) in self._cut
+
+    def ages_s(self, texts: Mapping[int, str]) -> dict[int, float]:
+        """Of the calls that these connections run, if they still have these texts. MariaDB writes a file to say."""
+        rows = self._channel.try_ask(_AGES.format(",".join(map(str, texts))), PROCESS, _AGES) or ()
+        same = (row for row in rows if row[2] and texts[whole(row[0])].startswith(row[2]))
+        return {whole(row[0]): float(row[1] or 0) / 1000 for row in same}
 
     def note_traffic(self, counters: Mapping[str, int]) -> None:
         """No statement is larger than what the server has received, so a burst of bytes makes all of them suspect."""

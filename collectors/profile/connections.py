@@ -87,9 +87,10 @@ class _Looker:
     def _time_repeats(self, channel: Channel, texts: dict[int, str], statements: dict[int, str]) -> None:
         """The read makes a temporary table on disk, and would hang with the storage."""
         context, stopwatch = self._context, self._context.stopwatch
-        may_read = context.sql.capabilities.is_mariadb and context.plan.call_ages
-        if may_read and not context.plan.storage_suspect and (repeating := stopwatch.repeating(statements)):
-            ages_s = self._reader.ages_s(channel, {connection: texts[connection] for connection in repeating})
+        may_read = context.sql.capabilities.is_mariadb and context.plan.call_ages and not context.plan.storage_suspect
+        if may_read and stopwatch.budget.allows() and (repeating := stopwatch.repeating(statements)):
+            with channel.lock, stopwatch.budget.charged():
+                ages_s = context.sql.processes.ages_s({connection: texts[connection] for connection in repeating})
             stopwatch.aged(((statements[connection], age_s) for connection, age_s in ages_s.items()), time.monotonic())
 
     def _spent_s(self) -> float:
