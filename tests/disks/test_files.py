@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 from dbtop.model.disks.files import table_of
-from lab.builds import MAIN_FLAVOURS
+from lab.matrix import MARIADB_FIRST
 from lab.slowdowns.staging import Lab
 from lab.watching import watching
 
@@ -25,7 +25,7 @@ def test_a_file_names_its_table(path, table):
     assert table_of(path) == table
 
 
-@pytest.mark.parametrize("flavour", MAIN_FLAVOURS)
+@pytest.mark.parametrize("flavour", MARIADB_FIRST)
 def test_the_table_that_is_read_from_disk_leads(flavour):
     with contextlib.ExitStack() as undo:
         lab = Lab(flavour, undo)

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from dbtop.system.procfs import read_short
-from lab.matrix import MARIADB_FIRST, MYSQL_FIRST
+from lab.builds import MAIN_FLAVOURS
+from lab.matrix import MYSQL_FIRST
 from lab.programs import records
 from lab.servers import Server
 from lab.timed_clients import BRIEF, MIXED, brief_client, mixed_load, profiles_of, timed, worst_error
@@ -73,7 +74,8 @@ def test_a_ticks_waits_sum_to_its_load(seen):
     assert sum(load["waits"].values()) == pytest.approx(load["now"], abs=0.01)
 
 
-@pytest.mark.parametrize("flavour", MARIADB_FIRST)
+@pytest.mark.matrix
+@pytest.mark.parametrize("flavour", MAIN_FLAVOURS)
 def test_a_lone_brief_statement_gets_its_threads_time(flavour):
     """The kernel's count leaves out the thread's waking and stolen time, and the client's takes in its own driver."""
     with Server(flavour) as server, timed(server, [brief_client(server)]) as timings:

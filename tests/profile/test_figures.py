@@ -36,6 +36,7 @@ def test_the_leading_statement_has_its_figures(name, flavour):
         assert row["rows_examined"] == pytest.approx(HEAVY_ROWS, rel=0.01)
 
 
+@pytest.mark.matrix
 def test_a_procedure_as_a_whole_and_a_statement_in_each_schema():
     nap = "SELECT SLEEP(0.02) FROM ledger LIMIT {}"
     with Server("mysql-8.4", has_shop=True) as server, open_shop(server, scale=0.2) as shop:

@@ -5,13 +5,14 @@ import contextlib
 import pytest
 
 from lab.builds import MAIN_FLAVOURS
+from lab.matrix import MYSQL_FIRST
 from lab.programs import records
 from lab.slow_statements import CASES, applied, faults, outcome_of, row_of, sending, serving
 
 _TOGETHER = ("condition", "condition_and_order", "hidden_index", "wildcard", "deep_offset", "long_orm_text")
 
 
-@pytest.mark.parametrize("flavour", MAIN_FLAVOURS)
+@pytest.mark.parametrize("flavour", MYSQL_FIRST)
 def test_several_at_once(flavour):
     """With performance_schema, since samples alone cannot share the rows out among several scans."""
     with serving("shop", flavour, "--performance-schema=ON") as server:

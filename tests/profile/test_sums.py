@@ -111,6 +111,7 @@ def test_load_is_the_weighted_mean_however_it_is_grouped(taken):
     assert [aggregate(looks, by).load for by in (["wait"], ["user", "statement"])] == pytest.approx([mean, mean])
 
 
+@pytest.mark.matrix
 def test_a_hundred_thousand_statements_make_a_bounded_profile_with_the_whole_load(tmp_path):
     def sample(at):
         return sample_of(
