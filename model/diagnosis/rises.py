@@ -169,7 +169,9 @@ def _more_of_it(facts: Facts, entry: Entry, thresholds: Thresholds) -> Rise | No
     usual_load *= qps / usual_qps if gets_less_done(baseline, facts.now) else 1
     if was_idle or entry.load < (times - 1) * usual_load:
         return None
-    is_far = entry.comparison.now.timed >= ENOUGH_CALLS and len(entry.connections) >= _FEWEST_CONNECTIONS
+    # Fewer calls that take longer prove nothing here. `_dearer` judges those, with a margin for their noise.
+    is_more = (entry.comparison.calls_ratio or math.inf) > 1
+    is_far = is_more and entry.comparison.now.timed >= ENOUGH_CALLS and len(entry.connections) >= _FEWEST_CONNECTIONS
     return Rise(entry, entry.comparison.extra_load, None, is_far)
 
 
