@@ -113,7 +113,8 @@ def _is_needless(facts: Facts, entry: Entry, rows: float) -> bool:
         return rows >= far * max(1.0, before.rows_a_call)
     if before and before.latency_s and comparison.calls_ratio is not None:
         is_dearer = entry.latency_s / before.latency_s >= max(far / 2, facts.leniency * comparison.calls_ratio)
-        return is_dearer and rows >= far / 2 * (before.rows_a_call or 0)
+        # Too low an estimate of the calls raises both the time and the rows of one.
+        return is_dearer and rows >= max(far / 2, comparison.calls_ratio) * (before.rows_a_call or 0)
     usual_scans = facts.tick.baseline.rate(SCANNED)
     is_new = not usual_scans or entry.is_timed or facts.now.rates.get(SCANNED, 0) >= FAR * usual_scans
     # A sum over a range has to read that range, and one that runs for seconds is a report.

@@ -43,6 +43,13 @@ def test_a_storage_trouble_is_told_rightly_on_each_kernel(name, kernel):
     assert mistakes(name, replayed(samples, start=cold), cold, truth["roots"], within_s=EMULATED_S) == []
 
 
+@pytest.mark.parametrize("name", ["long_reports", "lost_cache"])
+def test_full_cores_shift_no_blame(name):
+    """At four times the shop's load. The reports' pages are not COMMIT's, and calls that queue examine no more rows."""
+    samples, truth = recorded(name, "fourfold")
+    assert mistakes(name, replayed(samples), truth["began"], truth["roots"]) == []
+
+
 def last_finding(name, flavour="mysql-8.4", **more):
     findings = replayed(recorded(name, flavour)[0], **more)[-1]["findings"]
     return findings[0] if findings else None

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from ...locks.roster import Roster
 from ...profile.calls import ROWS_READ
-from ...profile.moments import QPS
+from ...profile.moments import QPS, load_of
 from ...sessions import LASTING_S
 from ...text import duration, number
 from ...trends import HISTORY
@@ -57,7 +57,10 @@ def _wades(facts: Facts, thresholds: Thresholds) -> float | None:
     pages, rows = rates.get(_PAGES, 0), sum(rates.get(name, 0) for name in ROWS_READ)
     figures = entry and (entry.comparison.now if entry.is_timed else entry.comparison.before)
     calls = figures.calls_per_s if figures else None
-    each = (pages - _PAGES_A_ROW * rows) / max(1.0, calls or rates.get(QPS, 0))
+    # The server counts the pages of all statements together, and those that work most read most.
+    working = [part for part in facts.recent_clients if part.wait in _WAITS]
+    share = load_of(part for part in working if part.work.statement == top.statement) / (load_of(working) or 1)
+    each = share * (pages - _PAGES_A_ROW * rows) / max(1.0, calls or rates.get(QPS, 0))
     return each if each >= thresholds["pages"] else None
 
 
